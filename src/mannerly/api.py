@@ -13,7 +13,7 @@ from typing import Any
 
 from mannerly import units
 from mannerly.collect import run
-from mannerly.collect.run import Stop
+from mannerly.collect.crawler import Stop
 from mannerly.collect.settings import Settings
 from mannerly.collect.standing.summary import Summary, summarize
 from mannerly.errors import UsageError

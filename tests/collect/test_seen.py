@@ -2,6 +2,7 @@
 
 import mannerly
 from mannerly.collect.gate.turn import Gate
+from mannerly.collect.sender import CrawlSender
 from mannerly.job import make_job
 from mannerly.store import jobs, open_store
 from support.sites import page
@@ -21,8 +22,9 @@ def test_what_was_out_of_scope_is_judged_anew_if_the_job_changed_during_an_outag
     start = "http://127.0.0.1/"
     with open_store(tmp_path / "store.db", create=True) as db:
         gate = Gate(db, jobs.register(db, make_job([start], exclude="/a")).id)
-        [(href, key)], _ = gate.seen.sift(1, start, ["/a"])
-        gate.seen.remember({key: False})
+        sender = CrawlSender(None, None)
+        [(href, key)], _ = sender.seen(gate.plan).sift(1, start, ["/a"])
+        sender.seen(gate.plan).remember({key: False})
         jobs.register(db, make_job([start]))
         gate.reconcile(1, [])
-        assert gate.seen.sift(1, start, ["/a"]) == ([(href, key)], 0)
+        assert sender.seen(gate.plan).sift(1, start, ["/a"]) == ([(href, key)], 0)

@@ -10,7 +10,7 @@ import signal
 import sys
 
 from mannerly import api
-from mannerly.collect.run import Stop
+from mannerly.collect.crawler import Stop
 from mannerly.collect.settings import Settings
 from mannerly.net.fetcher import Fetcher
 from mannerly.store import open_store

@@ -9,8 +9,6 @@ import sys
 from mannerly.errors import MannerlyError, UsageError
 from mannerly.tuning import tune_process
 
-MACHINE_FAILED, BAD_USAGE, INCOMPLETE, INTERRUPTED = 1, 2, 3, 130
-
 
 def main() -> None:
     tune_process()
@@ -28,11 +26,11 @@ def main() -> None:
             sys.stdout.flush()
     except MannerlyError as error:
         terminal.complain(str(error))
-        sys.exit(BAD_USAGE if isinstance(error, UsageError) else MACHINE_FAILED)
+        sys.exit(terminal.BAD_USAGE if isinstance(error, UsageError) else terminal.MACHINE_FAILED)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would try to flush again
         if not isinstance(error, BrokenPipeError):
             terminal.complain(f"{error.filename or 'The output'} failed: {error.strerror or error}.")
-            sys.exit(MACHINE_FAILED)
+            sys.exit(terminal.MACHINE_FAILED)
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+        sys.exit(terminal.INTERRUPTED)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mannerly.cli import INCOMPLETE, terminal
+from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, Store, host_name, option, switch
+from mannerly.cli.terminal import INCOMPLETE
 from mannerly.errors import UsageError
 from mannerly.text import counted
 

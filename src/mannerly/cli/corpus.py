@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mannerly.cli import INCOMPLETE, INTERRUPTED, terminal
+from mannerly.cli import terminal
 from mannerly.cli.options import JobName, Store, option, switch
+from mannerly.cli.terminal import INCOMPLETE, INTERRUPTED
 from mannerly.text import counted
 
 if TYPE_CHECKING:

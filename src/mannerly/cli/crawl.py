@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from mannerly.cli import INCOMPLETE, INTERRUPTED, events
+from mannerly.cli import events
 from mannerly.cli.options import Agent, Contact, Store, option
+from mannerly.cli.terminal import INCOMPLETE, INTERRUPTED
 
 _NOT_KEYS = ("start", "output", "store", "log_format")
 
@@ -104,7 +105,7 @@ def run(
     from mannerly import api
     from mannerly.cli.progress import Progress
     from mannerly.cli.summary import emit_summary, show_summary
-    from mannerly.collect.run import Stop
+    from mannerly.collect.crawler import Stop
 
     settings, stop = api.settings_from(keys), Stop()
     job = api.job_from(start, keys, as_flags=True)

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mannerly.cli import events, terminal
-from mannerly.collect.run import Stop
-from mannerly.collect.standing.status import BudgetStatus, budget_statuses, time_left
+from mannerly.collect.crawler import Stop
+from mannerly.collect.gate.waits import BudgetStatus, budget_statuses
+from mannerly.collect.standing.status import time_left
 from mannerly.errors import StoreError
 from mannerly.model import TaskState
 from mannerly.store import Database, archives, open_store, overview

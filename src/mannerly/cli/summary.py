@@ -8,7 +8,8 @@ from pathlib import Path
 from mannerly.cli import events, terminal
 from mannerly.cli.options import store_to_name
 from mannerly.cli.progress import Progress
-from mannerly.collect.standing.status import budget_statuses, reviews
+from mannerly.collect.gate.waits import budget_statuses
+from mannerly.collect.standing.status import reviews
 from mannerly.collect.standing.summary import Summary
 from mannerly.model import TaskState
 from mannerly.store import Database, archives, jobs, open_store, overview

@@ -26,6 +26,8 @@ STYLES = {
     "out-of-quota": "yellow",
 }
 
+MACHINE_FAILED, BAD_USAGE, INCOMPLETE, INTERRUPTED = 1, 2, 3, 130
+
 
 def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):

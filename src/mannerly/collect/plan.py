@@ -3,7 +3,6 @@
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
-from mannerly.collect.reading.chooser import Chooser
 from mannerly.identity.signatures import Signer
 from mannerly.job import secrets
 from mannerly.read import urls
@@ -72,10 +71,7 @@ class SourcePlan:
 
 
 class Plan:
-    def __init__(
-        self, db: Database, job_id: int, before: "Plan | None" = None, chooser: Chooser | None = None
-    ) -> None:
-        self.chooser = chooser
+    def __init__(self, db: Database, job_id: int, before: "Plan | None" = None) -> None:
         self.epoch = jobs.epoch(db)
         self.stored = jobs.load(db, job_id)
         self.job = self.stored.job

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from mannerly.collect.gate import finds as found_links
 from mannerly.collect.gate.turn import Gate
-from mannerly.collect.reading.reader import Reader, unreadable
+from mannerly.collect.reading.chooser import Chooser
+from mannerly.collect.reading.reader import Reader
+from mannerly.collect.reading.seen import Seen
+from mannerly.collect.visit import unreadable
 from mannerly.rules.tasks import Finds, Role, Task
 from mannerly.store import Database, captures, jobs, rereads
 from mannerly.store.ledger import Ledger
@@ -16,8 +19,8 @@ ENOUGH_LINKS = 20_000
 
 
 class Rereader:
-    def __init__(self, db: Database, gate: Gate) -> None:
-        self._db, self._gate = db, gate
+    def __init__(self, db: Database, gate: Gate, chooser: Chooser | None) -> None:
+        self._db, self._gate, self._chooser = db, gate, chooser
         self._bookmarks: dict[int, tuple[int, int]] = {}
         """By source: the last task read, and how many to ask for next."""
 
@@ -66,7 +69,7 @@ class Rereader:
     def _read(self, page: Outdated, now: float) -> Finds:
         plan = self._gate.plan
         site = plan.site(self._db, page.origin_id, page.origin, page.policy_id)
-        reader = Reader(plan, self._gate.seen, page.task, site, page.named, now)
+        reader = Reader(plan, Seen(), page.task, site, page.named, now, self._chooser)
         if page.redirect:
             return reader.redirect(page.redirect)
         stored = captures.earlier(self._db, page.task.capture_id) if page.task.capture_id else None

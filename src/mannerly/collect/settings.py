@@ -1,13 +1,16 @@
 """How one run goes, as opposed to what the job is."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from mannerly.collect.reading.chooser import LinksFunction
 from mannerly.errors import UsageError
+from mannerly.read.view import PageView
 
 MOST_CONCURRENCY = 10_000
 MOST_WORKERS = 1000
+
+LinksFunction = Callable[[PageView], Iterable[str | None] | str | None]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,12 @@
 """One ticket's way: send the request, judge the answer, read it. Nothing here touches the store."""
 
+import logging
 import time
 from dataclasses import dataclass, field
 
 from multidict import CIMultiDict
 
 from mannerly.collect.plan import Plan, SourcePlan
-from mannerly.collect.reading.reader import Reader, is_named_sitemap, unreadable
-from mannerly.collect.reading.seen import Seen
 from mannerly.job import secrets
 from mannerly.model import Answer, Headers
 from mannerly.net.departure import Clearance
@@ -15,7 +14,7 @@ from mannerly.net.fetcher import Fetcher, Request
 from mannerly.read import media, urls
 from mannerly.read.sitemaps import MAX_SITEMAP_BYTES
 from mannerly.rules.robots import Robots
-from mannerly.rules.tasks import POLICY_ROLES, Finds, Role
+from mannerly.rules.tasks import POLICY_ROLES, Finds, Role, Task, is_named_sitemap
 from mannerly.rules.verdict import Result, Verdict, judge
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture
@@ -23,6 +22,9 @@ from mannerly.store.tickets import Ticket
 
 MAX_POLICY_BYTES = 2**20
 HIDDEN = "HIDDEN-SECRET"
+
+
+log = logging.getLogger("mannerly")
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +45,7 @@ class Visitor:
     def __init__(self, fetcher: Fetcher) -> None:
         self.fetcher = fetcher
 
-    async def visit(self, plan: Plan, seen: Seen, ticket: Ticket, clearance: Clearance) -> Arrival:
+    async def visit(self, plan: Plan, ticket: Ticket, clearance: Clearance) -> Arrival:
         source = plan.sources[ticket.task.source_id]
         answer = await self.fetcher.fetch(self.request(plan, source, ticket, clearance))
         if source.secrets:
@@ -51,7 +53,7 @@ class Visitor:
         verdict = judge(answer, ticket.task.url, time.time())
         arrival = Arrival(ticket, answer, verdict, revision=source.revision, epoch=plan.epoch)
         try:
-            self.read(plan, seen, arrival)
+            self.read(plan, arrival)
         except Exception as error:
             arrival.finds = unreadable(ticket.task, error)
         answer.body = b""
@@ -87,7 +89,7 @@ class Visitor:
                 request.url = urls.with_param(request.url, name, secrets.expand(value))
         return request
 
-    def read(self, plan: Plan, seen: Seen, arrival: Arrival) -> None:
+    def read(self, plan: Plan, arrival: Arrival) -> None:
         ticket, answer, verdict = arrival.ticket, arrival.answer, arrival.verdict
         status, headers, body = answer.status or 0, answer.headers, answer.body
         if verdict.result is Result.UNCHANGED:
@@ -104,14 +106,11 @@ class Visitor:
             arrival.capture = Capture(status, headers_to_json(headers), media_type, Body.of(body), robots_id)
         if ticket.task.role is Role.ROBOTS and arrival.capture:
             arrival.finds.flaw = "; ".join(Robots.parse(body, plan.job.agent).review) or None
-        if ticket.task.role in POLICY_ROLES:
-            return
-        reader = Reader(plan, seen, ticket.task, ticket.site, ticket.lane.named, ticket.admitted_at)
-        if verdict.location:
-            arrival.finds = reader.redirect(verdict.location, sets_cookie="Set-Cookie" in headers)
-        elif arrival.capture:
-            arrival.finds = reader.body(headers, body)
-            reader.choose(status, headers, body, ticket.admitted_at)
+        if ticket.task.role not in POLICY_ROLES:
+            self.find_links(plan, arrival, status, headers, body)
+
+    def find_links(self, plan: Plan, arrival: Arrival, status: int, headers: Headers, body: bytes) -> None:
+        """The gate knows no links. A crawler's sender does."""
 
 
 def _conditions(headers: Headers) -> dict[str, str]:
@@ -133,3 +132,9 @@ def hide_secrets(answer: Answer, spellings: list[str]) -> None:
         answer.headers = CIMultiDict(
             (name, value.replace(secret, HIDDEN)) for name, value in answer.headers.items()
         )
+
+
+def unreadable(task: Task, error: Exception) -> Finds:
+    """For an error that no parser should raise. No page may end the run."""
+    log.debug("Reading %s failed", task.url, exc_info=error)
+    return Finds(flaw=f"it could not be read: {type(error).__name__}")

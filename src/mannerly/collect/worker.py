@@ -12,7 +12,6 @@ from functools import partial
 from mannerly.collect.gate.admit import Means
 from mannerly.collect.gate.turn import Gate, News, Turn
 from mannerly.collect.lease import Lease, LeaseLost
-from mannerly.collect.reading.chooser import Chooser
 from mannerly.collect.settings import Settings
 from mannerly.collect.visit import Arrival, Visitor
 from mannerly.errors import MannerlyError, StoreAway, StoreError
@@ -47,7 +46,7 @@ class Worker:
 
     def __init__(self, db: Database, job_id: int, settings: Settings) -> None:
         self.db, self.job_id, self.settings = db, job_id, settings
-        self.gate = Gate(db, job_id, Chooser(settings.links) if settings.links else None)
+        self.gate = Gate(db, job_id)
         self.is_stopping = False
         self.no_exit_since: float | None = None
         self._concurrency = affordable_concurrency(settings.concurrency)
@@ -76,7 +75,7 @@ class Worker:
         """Do other work with the store. Returns whether there is more of it."""
         return False
 
-    def after_turn(self) -> None:
+    def after_turn(self, turn: Turn) -> None:
         """Act on what the turn has committed."""
 
     def is_finished(self) -> bool:
@@ -145,7 +144,7 @@ class Worker:
             self._start(self._visit(ticket))
         for lane in turn.look_ups:
             self._start(self._look_up(lane))
-        self.after_turn()
+        self.after_turn(turn)
         if not self._errands and not has_more and (self.is_stopping or self.is_finished()):
             # All work seems far away just after the clock has gone back.
             return 0.0 if not self.is_stopping and self._renew_lease() else None
@@ -223,7 +222,7 @@ class Worker:
 
     async def _visit(self, ticket: Ticket) -> None:
         clearance = Clearance(partial(self._may_leave, ticket), partial(self._has_left, ticket))
-        arrival = await self._visitor.visit(self.gate.plan, self.gate.seen, ticket, clearance)
+        arrival = await self._visitor.visit(self.gate.plan, ticket, clearance)
         self._in_flight.remove(ticket)
         self._news.arrivals.append(arrival)
         self._heed(arrival)

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mannerly.collect.standing.status import BudgetStatus, Status
+from mannerly.collect.gate.waits import BudgetStatus
+from mannerly.collect.standing.status import Status
 from mannerly.model import BudgetState
 from mannerly.report import words
 from mannerly.report.parts import (

@@ -33,6 +33,7 @@ class Role(StrEnum):
 
 
 POLICY_ROLES = frozenset({Role.ROBOTS, Role.TDMREP, Role.RSL})
+GIVEN_ROLES = (Role.START, Role.LISTED)
 SITEMAP_ROLES = (Role.SITEMAP, Role.START_SITEMAP)
 LEAF_ROLES = (Role.ENTRY, Role.LISTED, Role.ITEM)
 """The links on such a page are not taken."""
@@ -151,3 +152,10 @@ class Finds:
 def task_key(url: str, manner: str = "GET") -> bytes:
     """What makes two wishes one. `manner` keeps other kinds of request for the same URL apart."""
     return blake2b(f"{manner} {urls.identity(url)}".encode(), digest_size=16).digest()
+
+
+def is_named_sitemap(task: Task) -> bool:
+    if task.role not in GIVEN_ROLES:
+        return task.role in SITEMAP_ROLES
+    name = urls.path(task.url).rpartition("/")[2].lower()
+    return "sitemap" in name and name.endswith((".xml", ".txt", ".gz"))

@@ -10,8 +10,9 @@ from typing import Any
 from mannerly.collect.desk.courier import Courier
 from mannerly.collect.desk.errand import Errand
 from mannerly.collect.gate.admit import NO_EXIT
+from mannerly.collect.gate.turn import Turn
+from mannerly.collect.gate.waits import BudgetStatus, budget_statuses
 from mannerly.collect.settings import Settings
-from mannerly.collect.standing.status import BudgetStatus, budget_statuses
 from mannerly.collect.visit import Visitor
 from mannerly.collect.worker import POLL, Worker
 from mannerly.errors import Deferred, NotFetched, Paused, Unreachable
@@ -55,7 +56,7 @@ class Clerk(Worker):
             self._close({key: None for key, errand in self._queued.items() if errand.outcome.cancelled()})
         return bool(self._inbox)
 
-    def after_turn(self) -> None:
+    def after_turn(self, turn: Turn) -> None:
         if not self._queued:
             return
         outcomes = {

@@ -8,7 +8,6 @@ from dataclasses import replace
 from mannerly.collect.desk.call import Call
 from mannerly.collect.desk.errand import Download, Errand
 from mannerly.collect.plan import Plan
-from mannerly.collect.reading.seen import Seen
 from mannerly.collect.visit import Arrival, Visitor
 from mannerly.model import Answer, Fault
 from mannerly.net.departure import Clearance
@@ -27,9 +26,9 @@ class Courier(Visitor):
         super().__init__(fetcher)
         self._errands = errands
 
-    async def visit(self, plan: Plan, seen: Seen, ticket: Ticket, clearance: Clearance) -> Arrival:
+    async def visit(self, plan: Plan, ticket: Ticket, clearance: Clearance) -> Arrival:
         if ticket.task.role is not Role.OWN:
-            return await super().visit(plan, seen, ticket, clearance)
+            return await super().visit(plan, ticket, clearance)
         errand = self._errands.get(ticket.task.id)
         if errand is None or errand.is_spent or errand.outcome.done():
             return Arrival(ticket, Answer(), Verdict(Result.FAILED, "its caller no longer waits for it"))

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mannerly.collect.crawler import Stop
 from mannerly.collect.fleet import local
 from mannerly.collect.fleet.dask_client import Client, connect
-from mannerly.collect.run import Stop
 from mannerly.collect.settings import Settings
 from mannerly.errors import MachineError, MannerlyError, UsageError
 from mannerly.job.secrets import without_password

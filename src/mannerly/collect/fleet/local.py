@@ -17,7 +17,7 @@ from dataclasses import asdict, replace
 from typing import BinaryIO
 
 from mannerly import errors
-from mannerly.collect.run import Stop, work
+from mannerly.collect.crawler import Stop, work
 from mannerly.collect.settings import Settings
 from mannerly.errors import MachineError, MannerlyError
 from mannerly.tuning import tune_process

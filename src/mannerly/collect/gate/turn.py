@@ -9,8 +9,6 @@ from mannerly.collect.gate.admit import Admission, Means
 from mannerly.collect.gate.settle import Settlement
 from mannerly.collect.lease import LeaseLost
 from mannerly.collect.plan import Plan
-from mannerly.collect.reading.chooser import Chooser
-from mannerly.collect.reading.seen import Seen
 from mannerly.collect.visit import Arrival
 from mannerly.rules import budget as arithmetic
 from mannerly.store import Database, addresses, queues, tickets, workers
@@ -34,6 +32,7 @@ class News:
 
 @dataclass(slots=True)
 class Turn:
+    settled: list[Arrival]
     tickets: list[Ticket]
     look_ups: list[Lane]
     next_at: float | None
@@ -41,10 +40,9 @@ class Turn:
 
 
 class Gate:
-    def __init__(self, db: Database, job_id: int, chooser: Chooser | None = None) -> None:
+    def __init__(self, db: Database, job_id: int) -> None:
         self._db, self._job_id = db, job_id
-        self.plan = Plan(db, job_id, chooser=chooser)
-        self.seen = Seen()
+        self.plan = Plan(db, job_id)
         self.lanes = Lanes(job_id)
 
     def turn(self, news: News, means: Means) -> Turn:
@@ -71,19 +69,16 @@ class Gate:
             if ledger.moved_starts:  # its target may have been admitted, and must be read in the new scope
                 self.reload()
             due_at = now if admission.has_more else queues.soonest(db, self._job_id, after=now)
-        for arrival in arrivals:
-            if arrival.epoch == self.plan.epoch:
-                self.seen.remember(arrival.finds.seen)
         next_at = None if due_at is None else after + due_at - now
-        return Turn(admission.tickets, admission.look_ups, next_at)
+        return Turn(arrivals, admission.tickets, admission.look_ups, next_at)
 
     def reload(self) -> None:
-        self.plan, self.seen = Plan(self._db, self._job_id, self.plan, self.plan.chooser), Seen()
+        self.plan = Plan(self._db, self._job_id, self.plan)
 
     def reconcile(self, worker_id: int, held: Collection[Ticket]) -> None:
         """Agree with the store on what is in flight, after a turn that may or may not have committed."""
         self.lanes.forget()
-        self.plan, self.seen = Plan(self._db, self._job_id, chooser=self.plan.chooser), Seen()
+        self.plan = Plan(self._db, self._job_id)
         with self._db.transaction(exclusive=True) as now:
             still_open = tickets.still_open(self._db, worker_id)
             workers.release(self._db, worker_id, now, keep={ticket.request_id for ticket in held})

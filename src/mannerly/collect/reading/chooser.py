@@ -1,13 +1,12 @@
 """A user's function that chooses each page's links."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from mannerly.collect.settings import LinksFunction
 from mannerly.errors import UsageError
 from mannerly.model import Headers
 from mannerly.read.view import PageView
-
-LinksFunction = Callable[[PageView], Iterable[str | None] | str | None]
 
 
 class Chooser:

@@ -1,9 +1,9 @@
 """Read one answer for where it leads: links, entries, the next page, a redirect."""
 
-import logging
 from collections.abc import Iterable
 
 from mannerly.collect.plan import Plan, SourcePlan
+from mannerly.collect.reading.chooser import Chooser
 from mannerly.collect.reading.links import Linker
 from mannerly.collect.reading.paging import Pager
 from mannerly.collect.reading.seen import Seen
@@ -14,31 +14,24 @@ from mannerly.read.media import Kind
 from mannerly.read.sitemaps import Entry, is_url_list, read_sitemap
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import LEAF_ROLES, MAX_HOPS, SITEMAP_ROLES, Finds, Role, Task, Trail
+from mannerly.rules.tasks import GIVEN_ROLES, LEAF_ROLES, MAX_HOPS, Finds, Role, Task, Trail, is_named_sitemap
 from mannerly.rules.traps import Bearings, trap
 
 MAX_TITLE = 2000
 
-_GIVEN = (Role.START, Role.LISTED)
-
-log = logging.getLogger("mannerly")
-
-
-def is_named_sitemap(task: Task) -> bool:
-    if task.role not in _GIVEN:
-        return task.role in SITEMAP_ROLES
-    name = urls.path(task.url).rpartition("/")[2].lower()
-    return "sitemap" in name and name.endswith((".xml", ".txt", ".gz"))
-
-
-def unreadable(task: Task, error: Exception) -> Finds:
-    """For an error that no parser should raise. No page may end the run."""
-    log.debug("Reading %s failed", task.url, exc_info=error)
-    return Finds(flaw=f"it could not be read: {type(error).__name__}")
-
 
 class Reader:
-    def __init__(self, plan: Plan, seen: Seen, task: Task, site: Site, named: bool, now: float) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        seen: Seen,
+        task: Task,
+        site: Site,
+        named: bool,
+        now: float,
+        chooser: Chooser | None = None,
+    ) -> None:
+        self._chooser = chooser
         self._plan, self._seen, self._task, self._site, self._now = plan, seen, task, site, now
         self._source_plan: SourcePlan = plan.sources[task.source_id]
         self._source = self._source_plan.source
@@ -67,7 +60,7 @@ class Reader:
 
     def choose(self, status: int, headers: Headers, body: bytes, fetched_at: float) -> None:
         """After `body`: add what the user's function picks to the finds."""
-        task, finds, chooser = self._task, self._finds, self._plan.chooser
+        task, finds, chooser = self._task, self._finds, self._chooser
         if chooser and finds.gives_rows and task.role not in LEAF_ROLES:
             for href in chooser.hrefs(task.url, status, headers, body, fetched_at):
                 url = urls.resolve(href, task.url)
@@ -99,8 +92,8 @@ class Reader:
     def _feed(self, entries: Iterable[Entry]) -> None:
         """The entries of a feed that the user gave are wanted for themselves. Others are mere links."""
         role = self._task.role
-        if role in _GIVEN or role not in LEAF_ROLES:
-            entry_role = Role.ITEM if role in (*_GIVEN, Role.START_SITEMAP) else Role.LINK
+        if role in GIVEN_ROLES or role not in LEAF_ROLES:
+            entry_role = Role.ITEM if role in (*GIVEN_ROLES, Role.START_SITEMAP) else Role.LINK
             for entry in entries:
                 self._linker.add(entry.url, entry_role, lastmod=entry.lastmod)
 
@@ -109,7 +102,7 @@ class Reader:
         task = self._task
         if task.role is Role.ITEM:
             return
-        is_given = task.role in (*_GIVEN, Role.START_SITEMAP, Role.ENTRY)
+        is_given = task.role in (*GIVEN_ROLES, Role.START_SITEMAP, Role.ENTRY)
         role, index_role = (Role.ENTRY, Role.START_SITEMAP) if is_given else (Role.LINK, Role.SITEMAP)
         below, site = Trail(indexes=task.trail.indexes + 1), urls.site(urls.host(task.url))
         for entry in entries:
@@ -126,12 +119,12 @@ class Reader:
             self.redirect(page.refresh, sets_cookie="Set-Cookie" in headers)
             return
         self._finds.gives_rows, self._finds.title = True, page.title and page.title[:MAX_TITLE]
-        if task.role in LEAF_ROLES or (self._plan.chooser and not (source.follow or source.next)):
+        if task.role in LEAF_ROLES or (self._chooser and not (source.follow or source.next)):
             return
         bearings = Bearings(task, page, self._now)
         chosen = [href for selector in source.follow for href in page.select_hrefs(selector)]
         next_url = pager.html(page, chosen, bearings)
-        if source.follow or self._plan.chooser:
+        if source.follow or self._chooser:
             self._take(page, chosen, Role.CHOSEN, bearings, next_url)
             return
         if not nofollow(headers, page.metas, self._plan.job.agent):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from mannerly.collect.gate.waits import budget_statuses
 from mannerly.collect.plan import Plan, SourcePlan
-from mannerly.collect.standing.status import budget_statuses
 from mannerly.collect.standing.uses import Uses, uses_of
 from mannerly.model import Purpose, TaskState
 from mannerly.rules.rights import Verdict

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mannerly.collect.gate.admit import PAGE_LIMIT
-from mannerly.collect.standing.status import budget_statuses
+from mannerly.collect.gate.waits import budget_statuses
 from mannerly.export.rows import Rows, SourceRows
 from mannerly.model import BudgetState, TaskState
 from mannerly.rules.tasks import Ending
