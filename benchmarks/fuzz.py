@@ -34,10 +34,10 @@ from mannerly.errors import MannerlyError
 from mannerly.model import Answer
 from mannerly.net.cookies import Jars
 from mannerly.net.target import Target
-from mannerly.read import archived, codings, headers, media
-from mannerly.read.sitemaps import read_sitemap
-from mannerly.read.url_list import UrlList
-from mannerly.read.warc import read_warc
+from mannerly.parse import archived, codings, headers, media
+from mannerly.parse.sitemaps import read_sitemap
+from mannerly.parse.url_list import UrlList
+from mannerly.parse.warc import read_warc
 from mannerly.rules import rights, verdict
 from mannerly.rules.robots import Robots
 

@@ -16,8 +16,8 @@ import trafilatura
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from mannerly.read.html import Page
-from mannerly.read.maintext import main_text
+from mannerly.parse.html import Page
+from mannerly.parse.maintext import main_text
 
 Extractor = Callable[[Page, bool], str]
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import mannerly
 from support.commands import Process, run_here
 from support.servers import Postgres
 from support.sites import Site, server_tls
@@ -36,6 +37,12 @@ def cli(capsys, monkeypatch, tmp_path):
     """`cli("status", "--json")` runs a command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
     return lambda *args: run_here(args, capsys, monkeypatch)
+
+
+@pytest.fixture
+def crawl(cli):
+    """`crawl(url, **keys)` collects into the store that `cli` uses, at full speed unless it sets a rate."""
+    return lambda *job, **keys: mannerly.crawl(*job, **{"rate": "unlimited"} | keys)
 
 
 @pytest.fixture

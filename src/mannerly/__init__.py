@@ -25,9 +25,9 @@ from mannerly.version import __version__
 if TYPE_CHECKING:
     from mannerly.api import acrawl, crawl, rows
     from mannerly.client import Client, Response
-    from mannerly.collect.standing.summary import Problem, Summary
     from mannerly.job import Job
-    from mannerly.read.view import PageView
+    from mannerly.parse.view import PageView
+    from mannerly.status.summary import Problem, Summary
 
 __all__ = [
     "Client",
@@ -55,8 +55,8 @@ __all__ = [
 _HOMES = {
     "api": ("acrawl", "crawl", "rows"),
     "client": ("Client", "Response"),
-    "read.view": ("PageView",),
-    "collect.standing.summary": ("Problem", "Summary"),
+    "parse.view": ("PageView",),
+    "status.summary": ("Problem", "Summary"),
     "job": ("Job",),
 }
 

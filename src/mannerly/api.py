@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from mannerly import units
-from mannerly.collect import run
-from mannerly.collect.crawler import Stop
-from mannerly.collect.settings import Settings
-from mannerly.collect.standing.summary import Summary, summarize
+from mannerly.crawler import run
+from mannerly.crawler.worker import Stop
 from mannerly.errors import UsageError
 from mannerly.export import files
 from mannerly.export.rows import Extract, Row, Rows, Text
+from mannerly.gate.settings import Settings
 from mannerly.job import Job, load_job, make_job
-from mannerly.read.warc import is_list_name, is_warc_name
+from mannerly.parse.warc import is_list_name, is_warc_name
+from mannerly.status.summary import Summary, summarize
 from mannerly.store import Database, jobs, locate, open_store
 from mannerly.store.jobs import StoredJob
 from mannerly.store.opening import Place

@@ -12,9 +12,9 @@ from compatibility import story
 import mannerly
 import mannerly.adapters
 from mannerly.cli.app import app
-from mannerly.collect.settings import Settings
 from mannerly.dashboard.server import serving
 from mannerly.dashboard.views import Views
+from mannerly.gate.settings import Settings
 from mannerly.store import open_store
 from support.sites import page
 

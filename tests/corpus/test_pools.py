@@ -5,13 +5,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mannerly.collect.settings import Settings
 from mannerly.corpus import pool
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.policy import Policy
 from mannerly.corpus.refine import Raw, Terms
 from mannerly.corpus.refinery import Refinery
 from mannerly.errors import MachineError
+from mannerly.gate.settings import Settings
 from mannerly.store.pages import StoredPage
 from support import deadly
 from support.commands import wait_for

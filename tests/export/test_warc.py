@@ -7,7 +7,7 @@ from multidict import CIMultiDict
 from warcio.archiveiterator import ArchiveIterator
 
 from mannerly.export.warc import WarcWriter
-from mannerly.read.warc import read_warc
+from mannerly.parse.warc import read_warc
 
 AT = 1714557600.25
 WIRE = [("Content-Encoding", "gzip"), ("Transfer-Encoding", "chunked"), ("content-length", "3")]

@@ -66,8 +66,8 @@ def test_workers_end_with_their_supervisor_and_settle_what_is_in_flight(
 
 
 def test_workers_that_keep_dying_end_the_run(site, cli, monkeypatch):
-    monkeypatch.setattr("mannerly.collect.fleet.local.__name__", "no_such_module")
-    monkeypatch.setattr("mannerly.collect.fleet.local.MOST_RESTARTS", 1)
+    monkeypatch.setattr("mannerly.crawler.fleet.local.__name__", "no_such_module")
+    monkeypatch.setattr("mannerly.crawler.fleet.local.MOST_RESTARTS", 1)
     ran = cli("crawl", site.url, "--workers", 2)
     assert (ran.code, site.log) == (1, [])
     assert "Workers keep dying" in ran.err

@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 import pytest
 
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.replay.robots import RobotsFile
 from mannerly.rules.robots import Robots
 

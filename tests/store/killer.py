@@ -10,8 +10,8 @@ import signal
 import sys
 
 from mannerly import api
-from mannerly.collect.crawler import Stop
-from mannerly.collect.settings import Settings
+from mannerly.crawler.worker import Stop
+from mannerly.gate.settings import Settings
 from mannerly.net.fetcher import Fetcher
 from mannerly.store import open_store
 

@@ -76,7 +76,7 @@ def test_a_store_that_another_program_has_locked(site, command, cli, monkeypatch
 
 
 def test_a_lock_that_passes_midway_costs_nothing(site, command, cli, monkeypatch):
-    monkeypatch.setattr("mannerly.collect.worker.LOCK_PATIENCE", 0.1)
+    monkeypatch.setattr("mannerly.gate.worker.LOCK_PATIENCE", 0.1)
 
     def lock_the_store(visit):
         other = sqlite3.connect("mannerly.db", check_same_thread=False)
@@ -91,8 +91,8 @@ def test_a_lock_that_passes_midway_costs_nothing(site, command, cli, monkeypatch
 
 
 def test_a_wait_for_a_lock_makes_no_worker_stop_the_others(site, command, cli, monkeypatch, either_store):
-    monkeypatch.setattr("mannerly.collect.worker.LOCK_PATIENCE", 0.05)
-    monkeypatch.delattr("mannerly.collect.gate.turn.Gate.reconcile")
+    monkeypatch.setattr("mannerly.gate.worker.LOCK_PATIENCE", 0.05)
+    monkeypatch.delattr("mannerly.gate.turn.Gate.reconcile")
 
     def lock_the_store(visit):
         held = ExitStack()
@@ -149,7 +149,7 @@ def test_a_store_from_a_newer_version(site, command, cli, either_store):
 @pytest.mark.parametrize(("jump", "said"), [(7200, "forward, or the machine slept"), (-7200, "jumped back")])
 def test_a_clock_that_jumps_neither_stalls_nor_hurries_the_run(site, cli, monkeypatch, jump, said):
     """A machine that sleeps looks the same: the wall clock leaps, and the monotonic one does not."""
-    monkeypatch.setattr("mannerly.collect.lease.HEARTBEAT", 0.2)
+    monkeypatch.setattr("mannerly.gate.lease.HEARTBEAT", 0.2)
     times, wall = [], time.time
 
     def serve(visit):

@@ -6,10 +6,10 @@ from functools import cache
 from http.client import responses
 
 from mannerly.client.gateway import Gateway
-from mannerly.collect.desk.call import Call, as_decoded
 from mannerly.errors import NotFetched, Unreachable, UsageError
+from mannerly.gate.request import Call, as_decoded
 from mannerly.model import Answer
-from mannerly.read import urls
+from mannerly.parse import urls
 
 LARGEST_UPLOAD = 500 * 10**6
 TRAIL = "mannerly"

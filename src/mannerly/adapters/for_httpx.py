@@ -8,7 +8,7 @@ import httpx
 
 from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
-from mannerly.collect.desk.call import Call
+from mannerly.gate.request import Call
 from mannerly.model import Answer
 from mannerly.store.opening import Place
 

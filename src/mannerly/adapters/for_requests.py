@@ -14,10 +14,10 @@ from urllib3 import HTTPHeaderDict, HTTPResponse, Timeout
 
 from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
-from mannerly.collect.desk.call import REDIRECTS, Call
 from mannerly.errors import UsageError
+from mannerly.gate.request import REDIRECTS, Call
 from mannerly.model import Answer
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.store.opening import Place
 
 READ_SIZE = 2**16

@@ -105,7 +105,7 @@ def run(
     from mannerly import api
     from mannerly.cli.progress import Progress
     from mannerly.cli.summary import emit_summary, show_summary
-    from mannerly.collect.crawler import Stop
+    from mannerly.crawler.worker import Stop
 
     settings, stop = api.settings_from(keys), Stop()
     job = api.job_from(start, keys, as_flags=True)

@@ -30,8 +30,8 @@ def init(
     """
     from mannerly.export.atomic import check_place
     from mannerly.job.template import job_template
+    from mannerly.parse.warc import is_list_name, is_warc_name
     from mannerly.preflight.draft import draft
-    from mannerly.read.warc import is_list_name, is_warc_name
 
     if output.suffix.lower() != ".toml":
         raise UsageError(f"A job file's name ends in .toml; {output} does not.")

@@ -52,7 +52,7 @@ def store_to_name(given: str | None) -> str | None:
 
 
 def web_address(text: str) -> str:
-    from mannerly.read import urls
+    from mannerly.parse import urls
 
     try:
         return urls.from_user(text)
@@ -62,6 +62,6 @@ def web_address(text: str) -> str:
 
 def host_name(text: str) -> str:
     """A host as the store knows it: without its port and "www."."""
-    from mannerly.read import urls
+    from mannerly.parse import urls
 
     return urls.site(urls.host(web_address(text if "://" in text else f"http://{text}")))

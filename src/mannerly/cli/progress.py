@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from mannerly.cli import events, terminal
-from mannerly.collect.crawler import Stop
-from mannerly.collect.gate.waits import BudgetStatus, budget_statuses
-from mannerly.collect.standing.status import time_left
+from mannerly.crawler.worker import Stop
 from mannerly.errors import StoreError
+from mannerly.gate.waits import BudgetStatus, budget_statuses
 from mannerly.model import TaskState
+from mannerly.status.job import time_left
 from mannerly.store import Database, archives, open_store, overview
 from mannerly.store.archives import Archive, Totals
 from mannerly.store.jobs import StoredJob

@@ -58,7 +58,7 @@ def _read(path: Path) -> bytes:
 
 
 def _fetched(url: str, contact: str | None, store: str | None) -> bytes:
-    from mannerly.collect.desk import Desk, desk_job
+    from mannerly.gate.session import Desk, desk_job
 
     with Desk.visiting(desk_job(url, contact=contact, as_flags=True), store) as desk:
         return desk.robots_txt(url)

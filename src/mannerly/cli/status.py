@@ -8,7 +8,7 @@ from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, JobName, Store, stored_job
 
 if TYPE_CHECKING:
-    from mannerly.collect.standing.status import Status
+    from mannerly.status.job import Status
 
 MOST_BUDGETS = 20
 
@@ -22,7 +22,7 @@ def status(store: Store = None, job: JobName = None, as_json: AsJson = False) ->
       mannerly status --job prices --json
     """
     from mannerly.cli.summary import accounts
-    from mannerly.collect.standing.status import status_of
+    from mannerly.status.job import status_of
     from mannerly.store import jobs
 
     with stored_job(store, job) as (db, stored):

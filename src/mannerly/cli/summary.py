@@ -8,10 +8,10 @@ from pathlib import Path
 from mannerly.cli import events, terminal
 from mannerly.cli.options import store_to_name
 from mannerly.cli.progress import Progress
-from mannerly.collect.gate.waits import budget_statuses
-from mannerly.collect.standing.status import reviews
-from mannerly.collect.standing.summary import Summary
+from mannerly.gate.waits import budget_statuses
 from mannerly.model import TaskState
+from mannerly.status.job import reviews
+from mannerly.status.summary import Summary
 from mannerly.store import Database, archives, jobs, open_store, overview
 from mannerly.store.jobs import StoredJob
 from mannerly.text import counted

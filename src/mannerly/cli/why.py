@@ -9,8 +9,8 @@ from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, JobName, Store, stored_job, web_address
 
 if TYPE_CHECKING:
-    from mannerly.collect.standing.story import Story
-    from mannerly.collect.standing.uses import Uses
+    from mannerly.status.url import Story
+    from mannerly.status.uses import Uses
 
 
 def why(
@@ -25,7 +25,7 @@ def why(
     Example:
       mannerly why https://shop.example/cart
     """
-    from mannerly.collect.standing.story import stories
+    from mannerly.status.url import stories
 
     url = web_address(url)
     with stored_job(store, job) as (db, stored):

@@ -9,9 +9,9 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 from mannerly.client.gateway import Gateway
-from mannerly.collect.desk.call import Call, as_decoded
 from mannerly.errors import NotFetched, UsageError
-from mannerly.read.view import PageView
+from mannerly.gate.request import Call, as_decoded
+from mannerly.parse.view import PageView
 from mannerly.store.opening import Place
 
 __all__ = ["Client", "Response"]

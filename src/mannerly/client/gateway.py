@@ -10,8 +10,9 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from mannerly.api import settings_from
-from mannerly.collect.desk import CLOSED, Call, Desk, desk_job
 from mannerly.errors import UsageError
+from mannerly.gate.request import Call
+from mannerly.gate.session import CLOSED, Desk, desk_job
 from mannerly.job.mistakes import nearest
 from mannerly.model import Answer
 from mannerly.store import locate

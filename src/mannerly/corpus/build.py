@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mannerly import extras
-from mannerly.collect.settings import Settings
 from mannerly.corpus.card import card
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.duplicates import DuplicateIndex
@@ -26,6 +25,7 @@ from mannerly.corpus.selection import Selection
 from mannerly.corpus.shards import write_shards
 from mannerly.corpus.tally import Tally
 from mannerly.errors import MachineError
+from mannerly.gate.settings import Settings
 from mannerly.store import Database, deliveries, jobs, locate, open_store, overview
 from mannerly.store.jobs import StoredJob
 from mannerly.units import iso_time

@@ -4,7 +4,7 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import NamedTuple, TypedDict
 
-from mannerly.read import urls
+from mannerly.parse import urls
 
 UNCHECKED = "unchecked: "
 """Starts an entry of `signals` that says what could not be looked at."""

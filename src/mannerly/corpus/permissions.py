@@ -6,15 +6,16 @@ from contextlib import ExitStack
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from mannerly.collect.desk import Call, Desk
-from mannerly.collect.plan import SourcePlan
-from mannerly.collect.settings import Settings
 from mannerly.corpus import policy
 from mannerly.corpus.policy import Policy
 from mannerly.corpus.recipe import Recipe
 from mannerly.errors import JobError, NotFetched
+from mannerly.gate.plan import SourcePlan
+from mannerly.gate.request import Call
+from mannerly.gate.session import Desk
+from mannerly.gate.settings import Settings
 from mannerly.job import Source
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules.rights import Rsl
 from mannerly.rules.site import PolicyFile, Site
 from mannerly.store import Database, holdings, policies

@@ -13,9 +13,9 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from mannerly.collect.fleet import dask_client
-from mannerly.collect.settings import Settings
+from mannerly.crawler.fleet import dask_client
 from mannerly.errors import MachineError
+from mannerly.gate.settings import Settings
 from mannerly.units import spoken_duration
 
 PAGES_PER_PROCESS = 100

@@ -12,10 +12,10 @@ from mannerly.corpus.policy import Files, Policy
 from mannerly.corpus.recipe import Recipe
 from mannerly.job import Job
 from mannerly.model import Purpose
-from mannerly.read import charsets, media, urls
-from mannerly.read.html import Page
-from mannerly.read.maintext import main_text
-from mannerly.read.media import Kind
+from mannerly.parse import charsets, media, urls
+from mannerly.parse.html import Page
+from mannerly.parse.maintext import main_text
+from mannerly.parse.media import Kind
 from mannerly.rules import rights
 from mannerly.rules.site import Site
 from mannerly.store.pages import StoredPage

@@ -13,7 +13,7 @@ from mannerly.export.lines import json_line
 from mannerly.export.rows import SourceRows
 from mannerly.job import Source
 from mannerly.model import Purpose
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
 from mannerly.store import Database, holdings, pages, takedowns

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from mannerly.corpus.outcomes import UNCHECKED, Candidate, Exclusion, Reason
-from mannerly.read import urls
+from mannerly.parse import urls
 
 UNKNOWN = "unknown"
 

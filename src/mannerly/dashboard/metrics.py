@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mannerly.collect.standing.status import Status
 from mannerly.model import BudgetState
 from mannerly.report.standing import RATE_WINDOW, Standing
+from mannerly.status.job import Status
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 MOST_BUDGETS = 100

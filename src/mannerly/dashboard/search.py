@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mannerly.collect.standing.story import Story, stories
 from mannerly.model import Purpose
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.report import fleet, words
 from mannerly.report.parts import Facts, Paragraph, Part, Quantity, Section, Table, Text, Url
 from mannerly.report.standing import Standing
+from mannerly.status.url import Story, stories
 from mannerly.store import Database, budgets
 
 MOST_REQUESTS = 20

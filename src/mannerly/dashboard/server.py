@@ -16,7 +16,7 @@ from aiohttp.typedefs import Handler
 from mannerly.dashboard import metrics
 from mannerly.dashboard.views import SCRIPT, Query, Views, trouble
 from mannerly.errors import MannerlyError, UsageError
-from mannerly.read.urls import MAX_URL_LENGTH
+from mannerly.parse.urls import MAX_URL_LENGTH
 from mannerly.report import html
 
 ADDRESS = "127.0.0.1"

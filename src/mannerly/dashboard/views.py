@@ -10,7 +10,7 @@ from importlib.resources import files
 from urllib.parse import urlencode
 
 from mannerly.dashboard import metrics, search
-from mannerly.read.urls import MAX_URL_LENGTH
+from mannerly.parse.urls import MAX_URL_LENGTH
 from mannerly.report import html
 from mannerly.report.job import job_page
 from mannerly.report.parts import Badge, Choice, Page, Paragraph, Section, Tone

@@ -8,12 +8,12 @@ from typing import Literal
 from mannerly.errors import UsageError
 from mannerly.export.changes import fingerprint
 from mannerly.job import Source
-from mannerly.read import media
-from mannerly.read.fields import ROW_COLUMNS, Extractor, Record, set_apart
-from mannerly.read.html import Page
-from mannerly.read.jsons import JsonDocument
-from mannerly.read.media import Kind
-from mannerly.read.view import PageView
+from mannerly.parse import media
+from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
+from mannerly.parse.html import Page
+from mannerly.parse.jsons import JsonDocument
+from mannerly.parse.media import Kind
+from mannerly.parse.view import PageView
 from mannerly.rules.scope import url_patterns
 from mannerly.store.pages import StoredPage
 from mannerly.units import iso_time

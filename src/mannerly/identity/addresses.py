@@ -4,7 +4,7 @@ import json
 from ipaddress import ip_network
 
 from mannerly.job import Egress, Job
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.units import iso_time
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from mannerly.job import Signing
 from mannerly.job.keys import read_key
-from mannerly.read import urls
+from mannerly.parse import urls
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey

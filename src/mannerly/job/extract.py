@@ -8,10 +8,10 @@ from mannerly.errors import JobError
 from mannerly.job.mistakes import Mistake
 from mannerly.job.table import Table
 from mannerly.job.values import JsonPath, Many, Name, Prose, Switch, UrlGlob, check_css
-from mannerly.read.jsons import check_path
+from mannerly.parse.jsons import check_path
 
 if TYPE_CHECKING:
-    from mannerly.read.fields import Extractor
+    from mannerly.parse.fields import Extractor
 
 MOST_FIELDS = 1000
 
@@ -26,7 +26,7 @@ _FLAG_OPTIONS: dict[str, dict[str, object]] = {
 
 
 def _check_field_css(selector: str) -> str:
-    from mannerly.read.fields import split_selector
+    from mannerly.parse.fields import split_selector
 
     if css := split_selector(selector).css:
         check_css(css)
@@ -87,7 +87,7 @@ class Extract(Table):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        from mannerly.read.fields import ROW_COLUMNS
+        from mannerly.parse.fields import ROW_COLUMNS
 
         each_json = self.each is not None and self.each.startswith("$")
         for name, field in self.fields.items():
@@ -103,7 +103,7 @@ class Extract(Table):
         return self
 
     def extractor(self) -> "Extractor":
-        from mannerly.read.fields import Extractor, FieldRule
+        from mannerly.parse.fields import Extractor, FieldRule
 
         rules = [FieldRule(name, **field.model_dump()) for name, field in self.fields.items()]
         return Extractor(rules, self.each)

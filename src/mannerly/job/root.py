@@ -18,7 +18,7 @@ from mannerly.job.source import Source
 from mannerly.job.table import Paced, Table
 from mannerly.job.values import Duration, File, HostGlob, Many, Name, Network, Pace, Size, Switch, Text
 from mannerly.model import Purpose
-from mannerly.read.urls import from_user, host, is_loopback, origin, target
+from mannerly.parse.urls import from_user, host, is_loopback, origin, target
 
 LARGEST_BODY = 500 * 10**6
 CONTACT_VARIABLE = "MANNERLY_CONTACT"

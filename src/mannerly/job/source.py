@@ -30,7 +30,7 @@ from mannerly.job.values import (
     absolute,
 )
 from mannerly.model import Purpose
-from mannerly.read.urls import from_user, host
+from mannerly.parse.urls import from_user, host
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]{1,200}")  # RFC 9110 section 5.6.2
 _CONNECTION_HEADERS = (

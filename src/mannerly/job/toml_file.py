@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mannerly.errors import JobError
-from mannerly.read.saved_text import decode_saved
+from mannerly.parse.saved_text import decode_saved
 
 LARGEST_FILE = 2_000_000
 MOST_KEY_PARTS = 20  # tomllib takes quadratic time over a dotted key

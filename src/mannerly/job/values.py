@@ -23,8 +23,8 @@ from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
 from mannerly import units
-from mannerly.read import urls
-from mannerly.read.jsons import check_path
+from mannerly.parse import urls
+from mannerly.parse.jsons import check_path
 
 LONGEST_TEXT = 8192
 LONGEST_NAME = 200
@@ -112,7 +112,7 @@ def _url_glob(pattern: str) -> str:
 
 
 def check_css(selector: str) -> str:
-    from mannerly.read.html import check_selector  # the HTML parser loads only for a job with selectors
+    from mannerly.parse.html import check_selector
 
     check_selector(selector)
     return selector

@@ -15,7 +15,7 @@ from mannerly.net.departure import DEPARTURE
 from mannerly.net.faults import Failed
 from mannerly.net.resolver import Resolver, family
 from mannerly.net.wire import IdleWires, Wire
-from mannerly.read.urls import is_private
+from mannerly.parse.urls import is_private
 
 IDLE_SECONDS = 1.5  # above the default gap of 1 s, and below common servers' shortest patience, 2 s
 

@@ -16,7 +16,7 @@ from mannerly.job.secrets import expand
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
 from mannerly.net.target import Target
-from mannerly.read.urls import is_loopback
+from mannerly.parse.urls import is_loopback
 
 FIRST_REST = 2.0
 LONGEST_REST = 60.0

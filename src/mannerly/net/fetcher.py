@@ -24,7 +24,7 @@ from mannerly.net.resolver import Resolver
 from mannerly.net.response import Response
 from mannerly.net.sessions import Sessions
 from mannerly.net.target import Target
-from mannerly.read import codings
+from mannerly.parse import codings
 
 __all__ = ["Fetcher", "Request", "StreamCut"]
 

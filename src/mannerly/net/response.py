@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
 from mannerly.net.wire import Wire
-from mannerly.read.codings import Decoder, TooLarge, Undecodable
+from mannerly.parse.codings import Decoder, TooLarge, Undecodable
 
 GLIMPSE_SIZE = 256 * 1024
 GLIMPSE_SECONDS = 1.0

@@ -31,7 +31,7 @@ from mannerly.net.resolver import Resolver
 from mannerly.net.response import Response
 from mannerly.net.tunnels import HttpConnector, refuses_credentials
 from mannerly.net.wire import MAX_HEAD, IdleWires
-from mannerly.read.urls import is_private
+from mannerly.parse.urls import is_private
 
 _IMPATIENT = re.compile(r"timeout=[01]\b")
 

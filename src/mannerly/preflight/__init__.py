@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from mannerly.collect.plan import Plan
-from mannerly.collect.run import check
-from mannerly.collect.seed import first_links
-from mannerly.collect.settings import Settings
+from mannerly.crawler.run import check
+from mannerly.crawler.seed import first_links
+from mannerly.gate.plan import Plan
+from mannerly.gate.settings import Settings
 from mannerly.job import Job
 from mannerly.preflight.asker import Asker, desks
 from mannerly.preflight.findings import Findings, Inspection

@@ -4,9 +4,9 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
+from mannerly.parse import urls
+from mannerly.parse.media import Kind
 from mannerly.preflight.findings import Clues, Findings
-from mannerly.read import urls
-from mannerly.read.media import Kind
 from mannerly.rules.limits import Limits
 from mannerly.units import DAY, UNLIMITED
 

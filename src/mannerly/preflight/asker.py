@@ -6,14 +6,15 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TypeVar
 
-from mannerly.collect.desk import Call, Desk, Fetched
-from mannerly.collect.plan import Plan, SourcePlan
-from mannerly.collect.settings import Settings
-from mannerly.collect.visit import hide_secrets
 from mannerly.errors import Deferred, Denied, JobError, Unreachable
+from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.gate.request import Call
+from mannerly.gate.send import hide_secrets
+from mannerly.gate.session import Desk, Fetched
+from mannerly.gate.settings import Settings
 from mannerly.job import Job
 from mannerly.model import Answer, Purpose
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import BudgetNames, Naming, limits_of
 from mannerly.rules.site import Site

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from mannerly.errors import NotFetched
+from mannerly.parse import media, urls
+from mannerly.parse.media import Kind
+from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES, Entry, SitemapCut, read_sitemap
 from mannerly.preflight.asker import Asker
 from mannerly.preflight.findings import Census, Findings
-from mannerly.read import media, urls
-from mannerly.read.media import Kind
-from mannerly.read.sitemaps import MAX_SITEMAP_BYTES, Entry, SitemapCut, read_sitemap
 from mannerly.rules.robots import Robots
 from mannerly.rules.scope import root_of
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from mannerly.model import Answer
+from mannerly.parse import headers as header_lines
+from mannerly.parse import media, urls
+from mannerly.parse.html import Page
+from mannerly.parse.jsons import JsonDocument
+from mannerly.parse.media import Kind
 from mannerly.preflight.findings import Clues, Lead
-from mannerly.read import headers as header_lines
-from mannerly.read import media, urls
-from mannerly.read.html import Page
-from mannerly.read.jsons import JsonDocument
-from mannerly.read.media import Kind
 from mannerly.rules import rights
 from mannerly.rules.quoting import quotable
 

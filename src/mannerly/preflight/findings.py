@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from mannerly.export.rows import Row
 from mannerly.model import Purpose
-from mannerly.read.media import Kind
+from mannerly.parse.media import Kind
 from mannerly.rules import rights
 from mannerly.rules.limits import Limits
 from mannerly.rules.robots import Robots

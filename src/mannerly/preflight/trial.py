@@ -4,20 +4,20 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from mannerly.collect.archives.intake import unless_taken_down
-from mannerly.collect.archives.places import TROUBLE, Places, in_words
-from mannerly.collect.archives.records import entry_of
-from mannerly.collect.plan import Plan, SourcePlan
-from mannerly.collect.reading.reader import Reader
-from mannerly.collect.reading.seen import Seen
-from mannerly.collect.settings import Settings
+from mannerly.crawler.archives.intake import unless_taken_down
+from mannerly.crawler.archives.places import TROUBLE, Places, in_words
+from mannerly.crawler.archives.records import entry_of
+from mannerly.crawler.reader import Reader
+from mannerly.crawler.seen import Seen
 from mannerly.errors import NotFetched
 from mannerly.export.rows import SourceRows
+from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.gate.settings import Settings
 from mannerly.model import Answer, TaskState
+from mannerly.parse import media, urls
+from mannerly.parse.warc import Record, read_warc
 from mannerly.preflight.asker import MAX_WAIT, PATIENCE, Asker
 from mannerly.preflight.findings import Lead, Trial
-from mannerly.read import media, urls
-from mannerly.read.warc import Record, read_warc
 from mannerly.rules.scope import Scope
 from mannerly.rules.tasks import Ending, Finds, Link, Role, Task
 from mannerly.rules.verdict import Result, judge

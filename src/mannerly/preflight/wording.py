@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from mannerly.parse import urls
+from mannerly.parse.media import Kind
 from mannerly.preflight.advice import advise, least_time
 from mannerly.preflight.findings import Census, Clues, Findings, Inspection, Lead
-from mannerly.read import urls
-from mannerly.read.media import Kind
 from mannerly.rules.quoting import quotable
 from mannerly.text import counted, escape_markdown
 from mannerly.units import HOUR, iso_time, spoken_duration

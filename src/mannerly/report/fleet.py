@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mannerly.collect.gate.waits import BudgetStatus
-from mannerly.collect.standing.status import Status
+from mannerly.gate.waits import BudgetStatus
 from mannerly.model import BudgetState
 from mannerly.report import words
 from mannerly.report.parts import (
@@ -15,6 +14,7 @@ from mannerly.report.parts import (
     Text,
     Tone,
 )
+from mannerly.status.job import Status
 from mannerly.units import spoken_duration
 
 MOST_BUDGETS, MOST_WORKERS = 25, 50

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mannerly import replay
 from mannerly.errors import UsageError
 from mannerly.job import Job
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.report import words
 from mannerly.report.check import audit_check
 from mannerly.report.conduct import Conduct, Wait

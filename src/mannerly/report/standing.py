@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mannerly.collect.standing.status import Status, status_of, time_left
-from mannerly.collect.standing.summary import Problem, known_problems
 from mannerly.model import BudgetState, TaskState
 from mannerly.report.history import History
 from mannerly.report.reuse import Reused
 from mannerly.report.timeline import PAGES, Timeline
+from mannerly.status.job import Status, status_of, time_left
+from mannerly.status.summary import Problem, known_problems
 from mannerly.store import Database, overview, traffic
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Group

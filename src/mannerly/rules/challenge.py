@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from mannerly.model import Headers
-from mannerly.read.html import Page, TooDeep
+from mannerly.parse.html import Page, TooDeep
 
 MAX_INTERSTITIAL_TEXT = 2000
 """Characters that a reader sees. A page with more has something of its own to say."""

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 from mannerly.job import Paginate, Source
-from mannerly.read import urls
-from mannerly.read.jsons import JsonDocument
+from mannerly.parse import urls
+from mannerly.parse.jsons import JsonDocument
 from mannerly.rules.quoting import quotable
 from mannerly.rules.tasks import NO_TRAIL, Ending, Task, Trail
 

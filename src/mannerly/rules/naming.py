@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mannerly.job import NamedBudget, Source
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules.limits import Limits
 
 

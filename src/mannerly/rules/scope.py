@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import unquote
 
 from mannerly.job import Source
-from mannerly.read import media, urls
+from mannerly.parse import media, urls
 from mannerly.rules.tasks import SITEMAP_ROLES, Role
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mannerly.job import Job
 from mannerly.model import Purpose
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules import rights
 from mannerly.rules.limits import Limits
 from mannerly.rules.robots import Robots

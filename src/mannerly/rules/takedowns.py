@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from mannerly.read import urls
+from mannerly.parse import urls
 
 _SCHEME = re.compile(r"(?:https?|\*)://", re.IGNORECASE)
 _PARTS = re.compile(r"([^/?#]*)(.*)", re.DOTALL)

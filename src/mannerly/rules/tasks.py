@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from mannerly.model import TaskState
-from mannerly.read import urls
+from mannerly.parse import urls
 
 MAX_HOPS = 20
 """Redirects in a row, as in browsers."""

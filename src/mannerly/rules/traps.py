@@ -8,8 +8,8 @@ import zlib
 from collections import Counter
 from datetime import UTC, datetime
 
-from mannerly.read import urls
-from mannerly.read.html import Page
+from mannerly.parse import urls
+from mannerly.parse.html import Page
 from mannerly.rules.tasks import NO_TRAIL, Task, Trail
 
 MAX_SEGMENT_REPEATS = 3

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from mannerly.model import Answer, Fault, TaskState
-from mannerly.read import headers, urls
+from mannerly.parse import headers, urls
 from mannerly.rules.budget import Effect
 from mannerly.rules.challenge import challenge
 from mannerly.rules.tasks import Task

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from mannerly.job import NamedBudget
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules import budget as arithmetic
 from mannerly.rules.budget import Budget
 from mannerly.rules.limits import Limits

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from mannerly.model import TaskState
-from mannerly.read import urls
+from mannerly.parse import urls
 from mannerly.rules.tasks import POLICY_ROLES, Link
 from mannerly.store import budgets
 from mannerly.store.database import Database

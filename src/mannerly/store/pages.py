@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mannerly.model import Headers
-from mannerly.read.view import PageView
+from mannerly.parse.view import PageView
 from mannerly.store import bodies
 from mannerly.store.database import Database, Row
 

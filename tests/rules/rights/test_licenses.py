@@ -4,7 +4,7 @@ import pytest
 from multidict import CIMultiDict
 
 from mannerly.model import Purpose
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.rights import License, declared_license, forbids_copying, grant, spdx_id
 
 URL = "https://site.example/a"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from multidict import CIMultiDict
 
 from mannerly.model import Purpose
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.rights import Rsl, SitePolicy, TdmRep, judge, rsl, rsl_links, signals, tdmrep
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.robots import Robots

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.rights.spdx import recognise
 
 MAX_ANCHORS = 40  # counted from the foot of the page

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from mannerly.model import Headers
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.anchors import license_anchors
 from mannerly.rules.rights.grants import License

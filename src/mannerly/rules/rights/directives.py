@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mannerly.model import Headers, Purpose
-from mannerly.read.headers import parse_date
+from mannerly.parse.headers import parse_date
 from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.verdict import EVERY_PURPOSE, NO_PURPOSE, Signal
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mannerly.model import Headers, Purpose
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.rights import preferences
 from mannerly.rules.rights.directives import directive_signals
 from mannerly.rules.rights.rsl import Rsl, embedded_rsl

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mannerly.model import Headers
-from mannerly.read import media
-from mannerly.read.headers import links
-from mannerly.read.html import Page
+from mannerly.parse import media
+from mannerly.parse.headers import links
+from mannerly.parse.html import Page
 
 RSL_TYPE = "application/rsl+xml"
 

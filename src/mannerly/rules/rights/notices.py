@@ -6,7 +6,7 @@ stands in the templates of openly licensed sites too.
 
 import re
 
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.quoting import quotable
 
 CONTEXT = 80  # characters of the sentence that are quoted on each side

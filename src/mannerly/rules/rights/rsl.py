@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from mannerly.model import Headers, Purpose
-from mannerly.read.html import Page
+from mannerly.parse.html import Page
 from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.links import RSL_TYPE, license_links
 from mannerly.rules.rights.verdict import EVERY_PURPOSE, NO_PURPOSE, Signal

@@ -1,9 +1,0 @@
-"""WARC sources. Each record becomes a task that is concluded at once, so its site is never asked.
-
-Reading is idempotent: of all the records of a URL one stands, in whatever order and however often they come.
-A file's bookmark therefore only saves time.
-"""
-
-from mannerly.collect.archives.reading import read_archives
-
-__all__ = ["read_archives"]

@@ -1,1 +1,0 @@
-"""The one gate: each turn settles what has arrived and admits what may start."""

@@ -1,1 +1,0 @@
-"""Where an answer leads: its links, its entries and its next page."""

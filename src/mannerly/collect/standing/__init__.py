@@ -1,1 +1,0 @@
-"""How a job, a run or one URL stands, for people to read."""

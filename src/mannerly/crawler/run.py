@@ -1,0 +1,63 @@
+"""One run of a job, from its definition to the moment when no more can be done."""
+
+import time
+from dataclasses import replace
+
+from mannerly.crawler.archives import read_archives
+from mannerly.crawler.seed import seed
+from mannerly.crawler.worker import Stop, patiently, work
+from mannerly.errors import JobError
+from mannerly.gate.admit import PAGE_LIMIT
+from mannerly.gate.plan import Plan
+from mannerly.gate.settings import Settings
+from mannerly.job import Job
+from mannerly.store import Database, frontier, jobs, overview, revisits
+from mannerly.store.jobs import StoredJob
+
+
+def check(job: Job, settings: Settings) -> None:
+    """Find the mistakes that only a run has, before a store is made."""
+    if not job.source:
+        raise JobError("The job has no source. Give it one with a start URL.")
+    job.require_contact(start for source in job.source for start in source.start if "://" in start)
+    if settings.cluster is None:  # a cluster's workers have secrets of their own
+        job.check_environment()
+
+
+def prepare(db: Database, job: Job, settings: Settings) -> StoredJob:
+    stored = jobs.register(db, job, has_chooser=settings.links is not None)
+    seed(db, Plan(db, stored.id))
+    if settings.revisit is not None:
+        revisits.begin(db, stored, settings.revisit)
+    frontier.reopen(db, stored.id)
+    return stored
+
+
+def collect(db: Database, place: str, stored: StoredJob, settings: Settings, stop: Stop) -> None:
+    began = time.monotonic()
+    read_archives(db, place, stored, settings, lambda: bool(stop))
+    if not stop and any(source.kind != "warc" for source in stored.job.source):
+        time_left = max(settings.max_time - (time.monotonic() - began), 0.0)
+        _fetch(place, stored.id, replace(settings, max_time=time_left), stop)
+    patiently(lambda: _close_revisit(db, stored), settings, stop)
+
+
+def _fetch(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
+    """Work here, or have other processes do it."""
+    if settings.cluster is not None:
+        from mannerly.crawler.fleet.cluster import spread
+
+        spread(settings.cluster, place, job_id, settings, stop)
+    elif (settings.workers or 1) > 1:
+        from mannerly.crawler.fleet.local import supervise
+
+        supervise(place, job_id, settings, stop)
+    else:
+        work(place, job_id, settings, stop)
+
+
+def _close_revisit(db: Database, stored: StoredJob) -> None:
+    counts = overview.counts(db, stored.id)
+    beyond_limit = sum(overview.queued_waiting_for(db, source_id, PAGE_LIMIT) for source_id in stored.sources)
+    if counts["queued"] + counts["running"] <= beyond_limit:
+        revisits.finish(db, stored)

@@ -1,0 +1,127 @@
+"""The worker that collects a job, and knows when there is no more to do."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from mannerly.crawler.chooser import Chooser
+from mannerly.crawler.reread import Rereader
+from mannerly.crawler.sender import CrawlSender
+from mannerly.errors import StoreAway
+from mannerly.gate.send import Visitor
+from mannerly.gate.settings import Settings
+from mannerly.gate.turn import Turn
+from mannerly.gate.worker import POLL, SHORTEST_OUTAGE, Worker
+from mannerly.net.fetcher import Fetcher
+from mannerly.store import Database, open_store, queues
+
+log = logging.getLogger("mannerly")
+
+
+class Crawler(Worker):
+    def __init__(self, db: Database, job_id: int, settings: Settings) -> None:
+        super().__init__(db, job_id, settings)
+        self._deadline = time.monotonic() + settings.max_time
+        self._chooser = Chooser(settings.links) if settings.links else None
+        self._rereader = Rereader(db, self.gate, self._chooser)
+        self._is_rereading = True
+
+    async def run(self) -> None:
+        await super().run()
+        if self._chooser_failure:
+            raise self._chooser_failure
+
+    @property
+    def _chooser_failure(self) -> BaseException | None:
+        return self._chooser.failure if self._chooser else None
+
+    def make_visitor(self, fetcher: Fetcher) -> Visitor:
+        self._sender = CrawlSender(fetcher, self._chooser)
+        return self._sender
+
+    def after_turn(self, turn: Turn) -> None:
+        plan = self.gate.plan
+        for arrival in turn.settled:
+            if arrival.epoch == plan.epoch:
+                self._sender.seen(plan).remember(arrival.finds.seen)
+
+    def between_turns(self) -> bool:
+        if time.monotonic() >= self._deadline or self._chooser_failure:
+            self.stop()
+        elif self._is_rereading:
+            self._is_rereading = self._rereader.read_some()
+        return self._is_rereading and not self.is_stopping
+
+    def is_finished(self) -> bool:
+        """When no worker has anything in flight, and nothing can be sent within `max_wait`."""
+        max_wait = self.settings.max_wait
+        due_at, is_busy = queues.outlook(self.db, self.job_id)
+        if self.no_exit_since and time.monotonic() - self.no_exit_since > max_wait:
+            return True
+        if is_busy or (due_at is not None and due_at - self.db.now() <= max_wait):
+            return False
+        self._is_rereading = self._rereader.has_work()
+        if self._is_rereading:
+            self.stir()
+        return not self._is_rereading
+
+
+class Stop:
+    """A request to end a run, from any thread or signal handler. Asked twice, it drops what is in flight."""
+
+    def __init__(self) -> None:
+        self.times = 0
+        self._listener: Callable[[], object] | None = None
+
+    def __bool__(self) -> bool:
+        return self.times > 0
+
+    def ask(self) -> None:
+        self.times += 1
+        if self._listener:
+            self._listener()
+
+    def listen(self, listener: Callable[[], object] | None) -> None:
+        self._listener = listener
+        if listener and self:
+            listener()
+
+
+def work(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
+    """Be one worker, on this thread, until the job is finished."""
+
+    def attempt() -> None:
+        with open_store(place) as db:
+            crawler = Crawler(db, job_id, settings)
+            crawler.gate.plan.job.check_environment()
+            asyncio.run(_work(crawler, stop))
+
+    patiently(attempt, settings, stop)
+
+
+def patiently(action: Callable[[], None], settings: Settings, stop: Stop) -> None:
+    """An outage may fall just when a worker starts or a run ends. It is waited out as any other is."""
+    deadline = time.monotonic() + max(settings.max_wait, SHORTEST_OUTAGE)
+    has_said_away = False
+    while True:
+        try:
+            return action()
+        except StoreAway as error:
+            if stop or time.monotonic() > deadline:
+                raise
+            if not has_said_away:
+                log.warning("%s Waiting for it.", error)
+                has_said_away = True
+            time.sleep(POLL)
+
+
+async def _work(crawler: Crawler, stop: Stop) -> None:
+    loop, running = asyncio.get_running_loop(), asyncio.ensure_future(crawler.run())
+    stop.listen(lambda: loop.call_soon_threadsafe(running.cancel if stop.times > 1 else crawler.stop))
+    try:
+        await asyncio.wait([running])
+    finally:
+        stop.listen(None)
+    if not running.cancelled():
+        running.result()

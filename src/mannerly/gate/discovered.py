@@ -1,0 +1,104 @@
+"""Put what pages lead to into the frontier."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+
+from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.model import TaskState
+from mannerly.rules.scope import root_of
+from mannerly.rules.tasks import Finds, Link, Role, Task
+from mannerly.store import frontier, onward, rereads
+from mannerly.store.frontier import Placed
+from mannerly.store.lanes import Lanes
+from mannerly.store.ledger import Ledger
+
+
+def links_of(found: Iterable[tuple[Task, Finds]]) -> Iterator[tuple[int, Link]]:
+    """Every link, with its source's id."""
+    for task, finds in found:
+        yield from ((task.source_id, link) for link in finds.links)
+        if finds.onward:
+            yield task.source_id, finds.onward
+
+
+def place(lanes: Lanes, found: Iterable[tuple[Task, Finds]]) -> list[Placed]:
+    """Each plain link once in each of its roles, with its lane."""
+    placed: dict[tuple[int, str, Role], Placed] = {}
+    for task, finds in found:
+        for link in finds.links:
+            key = task.source_id, link.url, link.role
+            if key not in placed or _rank(link) < _rank(placed[key][3]):
+                placed[key] = task.source_id, lanes.of(task.source_id, link.url), task.id, link
+    return list(placed.values())
+
+
+def _rank(link: Link) -> tuple[bool, int]:
+    """Of the ways to one URL, the best is the shortest that is no trap."""
+    return link.state is not TaskState.QUEUED, link.depth
+
+
+def follow(
+    ledger: Ledger, plan: Plan, lanes: Lanes, found: Sequence[tuple[Task, Finds]], placed: list[Placed]
+) -> None:
+    """The tasks have been concluded, and every lane is locked."""
+    began = plan.stored.revisit_began
+    crossing = {source.id for source in plan.sources.values() if _ways_may_cross(source)}
+    rereads.note_changed(ledger, [task for task, _ in found if began or task.source_id in crossing])
+    led_to = [one for task, finds in found if (one := _lead_on(ledger, plan, lanes, task, finds))]
+    has_known = frontier.add(ledger, placed) < len(placed)
+    frontier.free_from_traps(ledger, chain(led_to, placed) if has_known else led_to)
+    for source_id in {task.source_id for task, _ in found} & plan.sources.keys():
+        links = (one for one in chain(led_to, placed) if one[0] == source_id)
+        if source_id not in crossing:  # a page may link to the sitemap that robots.txt names
+            links = (one for one in links if one[3].role is Role.SITEMAP)
+        frontier.promote(ledger, links, by_depth=plan.sources[source_id].source.depth is not None)
+    if began:
+        frontier.revive(ledger, chain(led_to, placed), began)
+
+
+def _ways_may_cross(plan: SourcePlan) -> bool:
+    """Whether it can matter that a link's URL is known already. In most crawls it cannot."""
+    source = plan.source
+    return source.depth is not None or len(source.start) + bool(source.urls) > 1 or plan.revision > 1
+
+
+def _lead_on(ledger: Ledger, plan: Plan, lanes: Lanes, task: Task, finds: Finds) -> Placed | None:
+    ledger.counts[task.lane_id]["outside"] += finds.outside
+    link, is_redirect = finds.onward, finds.redirect is not None
+    if finds.gives_rows:
+        onward.arrive(ledger, task)
+    if task.role is Role.START and (source := plan.sources.get(task.source_id)):
+        moves = []
+        if is_redirect and link and link.state is not TaskState.SKIPPED:
+            moves = list(_moves(source, task, link.url))
+        elif finds.gives_rows:  # it may have redirected when it was last asked for
+            moves = list(_moves(source, task, task.url))
+        ledger.moved_starts.extend(moves)
+        if moves and plan.stored.revisit_began:  # the site's pages were read for the old folder
+            rereads.outdate_lane(ledger, task)
+    if link is None:
+        return None
+    lane_id = lanes.of(task.source_id, link.url)
+    onward.lead_on(ledger, task, link, lane_id, is_redirect=is_redirect)
+    return task.source_id, lane_id, task.id, link
+
+
+def _moves(source: SourcePlan, task: Task, url: str) -> Iterator[tuple[int, str, str]]:
+    """The starts whose folder changes now that this task ends at `url`."""
+    starts = _starts_by_url(source)
+    ways = (task.url,) if url == task.url else (task.url, task.trail.first)
+    for start in {start for way in ways for start in starts.get(way, ())}:
+        if root_of(source.moves.get(start, start)) != root_of(url):
+            yield source.id, start, url
+
+
+@lru_cache(maxsize=8)
+def _starts_by_url(source: SourcePlan) -> dict[str, list[str]]:
+    """Each start under the URL by which it is asked for, and under the one to which it has moved."""
+    starts = defaultdict(list)
+    for start in source.source.start:
+        for url in {source.with_params(start), source.moves.get(start, start)}:
+            starts[url].append(start)
+    return starts

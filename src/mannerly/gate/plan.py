@@ -1,0 +1,108 @@
+"""A job as a worker needs it at hand. The plan is replaced whenever the store's epoch rises."""
+
+from functools import cached_property
+from urllib.parse import quote, quote_plus
+
+from mannerly.identity.signatures import Signer
+from mannerly.job import secrets
+from mannerly.parse import urls
+from mannerly.parse.fields import Extractor
+from mannerly.rules.limits import Limits
+from mannerly.rules.naming import limits_of
+from mannerly.rules.scope import Scope
+from mannerly.rules.site import Site
+from mannerly.store import Database, budgets, jobs, policies, takedowns
+from mannerly.store.jobs import StoredSource
+
+MAX_SITES = 20_000
+SHORTEST_SECRET = 8
+"""A shorter value would match ordinary text."""
+
+
+class SourcePlan:
+    def __init__(self, stored: StoredSource) -> None:
+        self.id, self.source, self.revision, self.moves = (
+            stored.id,
+            stored.source,
+            stored.revision,
+            stored.moves,
+        )
+        self.scope = Scope(self.source, self.moves)
+        self.limits = limits_of(self.source)
+        self.home = frozenset(urls.origin(start) for start in self.source.start if "://" in start)
+        """The origins that get its headers and parameters, and that its permission covers."""
+        params = self.source.params.items()
+        self.secret_params = {name: value for name, value in params if secrets.references(value)}
+        self._plain_params = {name: value for name, value in params if name not in self.secret_params}
+
+    @cached_property
+    def extractor(self) -> Extractor | None:
+        return self.source.extract.extractor() if self.source.extract else None
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        """Each secret, in every spelling in which a site might send it back."""
+        texts = [*self.source.headers.values(), *self.secret_params.values()]
+        values = [secrets.expand(f"${{{name}}}") for text in texts for name in secrets.references(text)]
+        spellings = {
+            spelling
+            for value in values
+            if len(value) >= SHORTEST_SECRET
+            for spelling in (
+                value,
+                quote(value),
+                quote(value, safe=""),
+                quote_plus(value),
+                value.replace("/", "\\/"),
+            )
+        }
+        return sorted(spellings, key=len, reverse=True)
+
+    def permission_for(self, origin: str) -> str | None:
+        return self.source.permission if origin in self.home else None
+
+    def with_params(self, url: str) -> str:
+        """Parameters that are no secret go into the URL, where robots.txt and the audit log see them."""
+        if self._plain_params and urls.origin(url) in self.home:
+            for name, value in self._plain_params.items():
+                if urls.param(url, name) is None:
+                    url = urls.with_param(url, name, value)
+        return url
+
+
+class Plan:
+    def __init__(self, db: Database, job_id: int, before: "Plan | None" = None) -> None:
+        self.epoch = jobs.epoch(db)
+        self.stored = jobs.load(db, job_id)
+        self.job = self.stored.job
+        self.sources = {source_id: SourcePlan(source) for source_id, source in self.stored.sources.items()}
+        self.takedowns = takedowns.in_force(db)
+        self._budget_names = budgets.names(db, job_id)
+        self._sites: dict[int, tuple[int, Site]] = before._sites if before and before.job == self.job else {}
+        self._limits: dict[tuple[int, Limits, Limits], str] = {}
+
+    @cached_property
+    def signer(self) -> Signer | None:
+        return Signer.of(self.job.signing) if self.job.signing else None
+
+    def names(self, host: str) -> bool:
+        return any(source.scope.names(host) for source in self.sources.values())
+
+    def site(self, db: Database, origin_id: int, origin: str, policy_id: int) -> Site:
+        known = self._sites.get(origin_id)
+        if known is None or known[0] != policy_id:
+            if len(self._sites) >= MAX_SITES:
+                del self._sites[next(iter(self._sites))]
+            files = policies.newest(db, origin_id) if policy_id else []
+            known = self._sites[origin_id] = policy_id, Site.of(origin, files, self.job)
+        return known[1]
+
+    def limits(self, source: SourcePlan, budget: str, site: Site | None) -> str:
+        """A lane's limits, as JSON. `site` is None where a permission stands in for robots.txt."""
+        key = source.id, self._budget_names.limits(budget), site.limits if site else _NO_LIMITS
+        if key not in self._limits:
+            self._limits[key] = (source.limits & key[1] & key[2]).to_json()
+        return self._limits[key]
+
+
+_NO_LIMITS = Limits()

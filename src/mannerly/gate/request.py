@@ -1,0 +1,109 @@
+"""A request of a user's own, and what becomes of it from one hop of a redirect to the next."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+from urllib.parse import parse_qsl, urlsplit
+
+from multidict import CIMultiDict
+
+from mannerly.errors import Unreachable, UsageError
+from mannerly.gate.send import HIDDEN
+from mannerly.job import secrets
+from mannerly.model import Answer
+from mannerly.net.message import Message, sendable
+from mannerly.net.target import Target
+from mannerly.parse import urls
+from mannerly.rules.tasks import MAX_HOPS
+
+REDIRECTS = (301, 302, 303, 307, 308)
+
+_OURS_TO_SET = ("user-agent", "host", "connection", "keep-alive", "te", "proxy-authorization")
+_NOT_UTF_8 = re.compile("[\ud800-\udfff]")
+_HARMLESS = ("accept", "accept-encoding", "accept-language", "content-type", "range", "if-range")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    url: str = field(repr=False)
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: bytes | None = field(default=None, repr=False)
+    max_size: int | None = None
+    """If not the job's."""
+    named: bool = True
+    """The user named its host, so it may be private. False for where a site has sent us."""
+    keeps_cookies: bool = True
+    source: str | None = None
+    """The name of the source whose limits, headers and region apply, if not the job's first."""
+    patience: float | None = None
+    """Seconds from sending to the answer's head, if the caller wants less than the job's timeout."""
+    hops: int = 0
+
+    @property
+    def shown_url(self) -> str:
+        """For the store and for messages: without the values of parameters that look like credentials."""
+        url = self.url
+        for name, _ in parse_qsl(urlsplit(url).query):
+            if secrets.is_credential(name):
+                url = urls.with_param(url, name, HIDDEN)
+        return url
+
+    def checked(self) -> Self:
+        """As it will be sent. A mistake is raised here, on the caller's thread, where it harms no other."""
+        try:
+            url = urls.from_user(self.url)
+        except ValueError as error:
+            raise UsageError(f"{error}.") from None
+        headers = CIMultiDict(sendable(self.headers))
+        for name, value in headers.items():
+            if _NOT_UTF_8.search(value):
+                raise UsageError(f"The header {name!r} cannot be sent: give its value in ASCII or UTF-8.")
+        Message(self.method, Target.of(url), headers, self.body)
+        if self.method == "CONNECT" or "Upgrade" in headers:
+            raise UsageError("A tunnel or a WebSocket cannot pass the gate. Send plain requests.")
+        if "Host" in headers and urls.resolve(f"//{headers['Host']}", url) != f"{urls.origin(url)}/":
+            raise UsageError("The Host header must be the URL's, whose robots.txt is asked. Leave it out.")
+        kept = {str(name): value for name, value in headers.items() if name.lower() not in _OURS_TO_SET}
+        return replace(self, url=url, headers=kept)
+
+    def after(self, answer: Answer) -> Self | None:
+        """The next hop, if the answer is a redirect."""
+        location = answer.headers.get("Location") if answer.status in REDIRECTS else None
+        if location is None or not (target := urls.resolve(location, self.url)):
+            return None
+        if self.hops >= MAX_HOPS:
+            raise Unreachable(self.shown_url, f"more than {MAX_HOPS} redirects in a row")
+        hop = replace(self, url=target, hops=self.hops + 1)
+        if _turns_into_get(self.method, answer.status):
+            headers = {name: value for name, value in self.headers.items() if name.lower() != "content-type"}
+            hop = replace(hop, method="GET", headers=headers, body=None)
+        try:
+            return hop.led_from(self.url).checked()
+        except UsageError:  # the site's mistake, not the caller's
+            raise Unreachable(self.shown_url, "it redirects to a URL that cannot be asked for") from None
+
+    def led_from(self, url: str, *, vetted: tuple[str, ...] = ()) -> Self:
+        """As a redirect from `url`. At another origin, any header that could be a credential stays behind."""
+        if urls.origin(self.url) in (urls.origin(url), urls.origin(url).replace("http:", "https:", 1)):
+            return self
+        allowed = _HARMLESS + vetted
+        headers = {name: value for name, value in self.headers.items() if name.lower() in allowed}
+        stays = urls.site(urls.host(self.url)) == urls.site(urls.host(url))
+        return replace(self, headers=headers, named=self.named and stays)
+
+
+def _turns_into_get(method: str, status: int | None) -> bool:
+    """As in browsers (RFC 9110 §15.4)."""
+    return method != "HEAD" if status == 303 else method == "POST" and status in (301, 302)
+
+
+def as_decoded(call: Call, answer: Answer) -> CIMultiDict[str]:
+    """An answer's headers, true of the body that the caller gets."""
+    headers = CIMultiDict(answer.headers)
+    if call.method != "HEAD" and answer.status not in (204, 304):
+        for name in ("Content-Encoding", "Transfer-Encoding"):
+            headers.popall(name, None)
+        headers["Content-Length"] = str(len(answer.body))
+    return headers

@@ -1,0 +1,117 @@
+"""A page as a user's own function sees it: small, read-only, and parsed only when asked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from multidict import CIMultiDict, CIMultiDictProxy
+from selectolax.lexbor import LexborNode
+
+from mannerly.model import Headers
+from mannerly.parse import charsets, media
+from mannerly.parse.fields import FieldRule, matches, split_selector
+from mannerly.parse.html import Page, TooDeep, check_selector
+from mannerly.parse.jsons import JsonDocument
+from mannerly.parse.maintext import main_text
+from mannerly.parse.media import Kind
+
+_check_selector = lru_cache(maxsize=1024)(check_selector)
+
+
+class Element:
+    """A part of an HTML page. A selector that is not CSS raises ValueError."""
+
+    def __init__(self, node: LexborNode, page: Page) -> None:
+        self._node, self._page = node, page
+
+    def css(self, selector: str) -> list["Element"]:
+        """The elements in this one that match."""
+        _check_selector(selector)
+        nodes = {node.mem_id: node for node in self._node.css(selector)}
+        return [Element(node, self._page) for key, node in nodes.items() if key != self._node.mem_id]
+
+    def first(self, selector: str) -> str | None:
+        """What a field with this selector would hold: "h1", "a::attr(href)", "div::html"."""
+        return next(self._values(selector), None)
+
+    def all(self, selector: str) -> list[str]:
+        """The same for every match."""
+        return list(self._values(selector))
+
+    @property
+    def text(self) -> str:
+        """What a reader sees, on one line."""
+        return self.first(" ::text") or ""
+
+    def _values(self, selector: str) -> Iterator[str]:
+        if css := split_selector(selector).css:
+            _check_selector(css)
+        return map(str, matches(FieldRule("", css=selector), self._node, self._page))
+
+    def __repr__(self) -> str:
+        return f"<Element {self._node.tag}>"
+
+
+@dataclass(frozen=True, eq=False)
+class PageView:
+    """One answer of a site. On a page that is not HTML, selectors match nothing."""
+
+    url: str
+    status: int
+    headers: Headers = field(repr=False)
+    body: bytes = field(repr=False)
+    """Free of content codings."""
+    fetched_at: datetime
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "headers", CIMultiDictProxy(CIMultiDict(self.headers)))
+
+    @cached_property
+    def text(self) -> str:
+        """The whole body, decoded as a browser would."""
+        return charsets.decode(self.body, self._content_type, html=self._kind is Kind.HTML)[0]
+
+    def css(self, selector: str) -> list[Element]:
+        """The elements that match."""
+        return self._root.css(selector)
+
+    def first(self, selector: str) -> str | None:
+        """What a field with this selector would hold: "h1", "a::attr(href)", "div::html"."""
+        return self._root.first(selector)
+
+    def all(self, selector: str) -> list[str]:
+        """The same for every match."""
+        return self._root.all(selector)
+
+    def json(self) -> Any:
+        """The body as JSON. Raises ValueError if it is not."""
+        return JsonDocument(self.body, self._content_type).value
+
+    def main_text(self, *, markdown: bool = True) -> str | None:
+        """An HTML page without its navigation, or a text file whole. None for anything else."""
+        if self._kind is Kind.HTML:
+            return main_text(self._html, markdown=markdown)
+        return self.text if self._kind is Kind.TEXT else None
+
+    @property
+    def _content_type(self) -> str:
+        return self.headers.get("Content-Type", "")
+
+    @cached_property
+    def _kind(self) -> Kind:
+        return media.kind_of(self._content_type, self.body)
+
+    @cached_property
+    def _html(self) -> Page:
+        try:
+            return Page(self.body if self._kind is Kind.HTML else b"", self.url, self._content_type)
+        except TooDeep:
+            return Page(b"", self.url)
+
+    @property
+    def _root(self) -> Element:
+        root = self._html.tree.root
+        assert root is not None, "the parser always makes <html>"
+        return Element(root, self._html)

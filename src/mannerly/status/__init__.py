@@ -1,0 +1,1 @@
+"""How a `job`, one `url` or a run's `summary` stands, for people to read."""

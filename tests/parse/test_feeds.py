@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from mannerly.parse.feeds import Entry, read_feed
+
+BLOG = "https://a.example/blog/"
+NEW_YEAR = 1_704_067_200
+
+
+def read(body):
+    return list(read_feed(body if isinstance(body, bytes) else body.encode(), BLOG + "feed"))
+
+
+def rss(*items):
+    listed = "".join(f"<item>{item}</item>" for item in items)
+    return f'<rss version="2.0"><channel><link>/</link>{listed}</channel></rss>'
+
+
+def test_rss_gives_links_and_permalinks():
+    body = rss(
+        "<link>1</link><pubDate>Mon, 01 Jan 2024 01:00:00 +0100</pubDate>",
+        f"<guid>{BLOG}2</guid>",
+        "<guid>post-3</guid><enclosure url='3.mp3'/>",
+    )
+    assert read(body) == [Entry(BLOG + "1", NEW_YEAR), Entry(BLOG + "2")]
+
+
+def test_atom_gives_the_page_and_not_its_other_links():
+    body = """<?xml version="1.0" encoding="EUC-KR"?><feed xmlns="http://www.w3.org/2005/Atom">
+        <entry><link rel="edit" href="e"/><link type="application/pdf" href="p"/><link href="똠"/>
+          <published>2020-01-01T00:00:00Z</published><updated>2024-01-01T00:00:00Z</updated></entry>
+        <entry xml:base="https://b.example/x/"><link href="2"/></entry>
+        <entry xml:base="/y/"><link href="3"/></entry></feed>"""
+    assert read(body.encode("cp949")) == [
+        Entry(BLOG + "%EB%98%A0", NEW_YEAR),
+        Entry("https://b.example/x/2"),
+        Entry("https://a.example/y/3"),
+    ]
+
+
+def test_rdf_is_a_feed_too():
+    namespaces = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/"'
+    assert read(f"<rdf:RDF {namespaces}><item><link>1</link></item></rdf:RDF>") == [Entry(BLOG + "1")]
+
+
+def test_json_feed_skips_what_is_no_entry():
+    items = [
+        {"url": "1", "date_published": "2024-01-01T00:00:00Z"},
+        None,
+        {"url": 5},
+        {"id": "7"},
+        {"id": BLOG},
+    ]
+    assert read(json.dumps({"items": items})) == [Entry(BLOG + "1", NEW_YEAR), Entry(BLOG)]
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    ["", "Tea & caf&eacute;", "a < b", "<b>bold", "\0\x0b", "&#xD800;", "&#55357;&#56832;", "&#99999999999;"],
+)
+def test_a_flaw_costs_no_link(flaw):
+    link = "?a=1&copy=2&amp;b=3&#38;c"
+    body = rss(f"<title>{flaw}</title><link>1{link}</link>", "<link><![CDATA[2?a&b]]></link>")
+    assert read("Warning: x\n" + body) == [Entry(BLOG + "1?a=1&copy=2&b=3&c"), Entry(BLOG + "2?a&b")]
+
+
+def test_no_entity_is_resolved(tmp_path):
+    (tmp_path / "file").write_text("secret")
+    dtd = f'<!DOCTYPE rss [<!ENTITY a SYSTEM "{(tmp_path / "file").as_uri()}"><!ENTITY b "secret">]>'
+    found = read(dtd + rss("<link>&a;&b;</link>", "<link>2</link>"))
+    assert found[-1] == Entry(BLOG + "2")
+    assert "secret" not in str(found)
+
+
+@pytest.mark.parametrize("body", ["", "{", '{"items": 1}', "<html>", "feed.xml"])
+def test_what_is_no_feed_has_no_entries(body):
+    assert read(body) == []
