@@ -39,7 +39,7 @@ def main():
     for hosts in parser.parse_args().hosts:
         with Hosts(hosts, PAGES_EACH) as web, scratch() as folder:
             spent = crawl(web, folder, caps={"NOFILE": OPEN_FILES[hosts]})
-        gaps = [b[0] - a[0] for visits in web.arrivals.values() for a, b in pairwise(visits)]
+        gaps = [b[0] - a[0] for visits in web.results.values() for a, b in pairwise(visits)]
         row(
             *(f"{hosts:,}", f"{OPEN_FILES[hosts]:,}"),
             *(f"{len(web.page_times()):,} of {web.pages:,}", f"{rate(web):.0f}"),

@@ -31,9 +31,9 @@ import zstandard
 
 from mannerly import units
 from mannerly.errors import MannerlyError
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.net.cookies import Jars
-from mannerly.net.target import Target
+from mannerly.net.message import Target
 from mannerly.parse import archived, codings, headers, media
 from mannerly.parse.sitemaps import read_sitemap
 from mannerly.parse.url_list import UrlList
@@ -137,7 +137,7 @@ def read_robots(data: bytes) -> None:
 def read_headers(data: bytes) -> None:
     fields = archived.read_fields(b"HTTP/1.1 200 OK\r\n" + data)
     for status in (200, 302, 503):
-        found = verdict.judge(Answer(status, fields, b""), URL, NOW)
+        found = verdict.judge(Response(status, fields, b""), URL, NOW)
         assert 0 <= (found.wait or 0) <= units.LONGEST, "the wait is out of range"
         check_url(found.location or URL)
         check_texts(found.reason)

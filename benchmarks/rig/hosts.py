@@ -31,7 +31,7 @@ class Hosts:
 
     def __exit__(self, *_):
         self._pipe.send("stop")
-        self.arrivals = self._pipe.recv()
+        self.results = self._pipe.recv()
         self._process.join()
 
     @property
@@ -44,12 +44,12 @@ class Hosts:
         return self._pages_each * sum(host % 100 not in (REFUSING, SILENT) for host in range(self._hosts))
 
     def page_times(self):
-        return sorted(at for visits in self.arrivals.values() for at, is_page in visits if is_page)
+        return sorted(at for visits in self.results.values() for at, is_page in visits if is_page)
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self, bodies, arrivals, serials):
-        self._bodies, self._arrivals, self._serials = bodies, arrivals, serials
+    def __init__(self, bodies, results, serials):
+        self._bodies, self._results, self._serials = bodies, results, serials
 
     def connection_made(self, transport):
         self._transport = transport
@@ -57,7 +57,7 @@ class _Connection(asyncio.Protocol):
     def data_received(self, request):
         at, target = time.time(), request.split(b" ", 2)[1].decode()
         host = int(request.partition(b"Host: h")[2].partition(b".")[0])
-        self._arrivals[host].append((at, target in self._bodies))
+        self._results[host].append((at, target in self._bodies))
         if host % 100 != SILENT:
             delay = SLOW_LATENCY if host % 100 == SLOW else LATENCY
             asyncio.get_running_loop().call_later(delay, self._answer, host, target)
@@ -74,13 +74,13 @@ class _Connection(asyncio.Protocol):
 def _serve(pipe, pages_each):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     bodies = {pages.path(number): pages.page(number, pages_each).encode() for number in range(pages_each)}
-    arrivals, serials = defaultdict(list), count()
+    results, serials = defaultdict(list), count()
 
     async def serve():
         loop, listener = asyncio.get_running_loop(), socket.create_server(("127.0.0.1", 0))
-        await loop.create_server(lambda: _Connection(bodies, arrivals, serials), sock=listener, backlog=4096)
+        await loop.create_server(lambda: _Connection(bodies, results, serials), sock=listener, backlog=4096)
         pipe.send(listener.getsockname()[1])
         await asyncio.to_thread(pipe.recv)
 
     asyncio.run(serve())
-    pipe.send(arrivals)
+    pipe.send(results)

@@ -30,7 +30,7 @@ class StoreAway(StoreError):
 
 
 class NotFetched(MannerlyError):
-    """A request of a user's own code brought no answer to use."""
+    """A request of a user's own code brought no response to use."""
 
     def __init__(self, url: str, reason: str) -> None:
         super().__init__(url, reason)
@@ -58,7 +58,7 @@ class Deferred(NotFetched):
 
 
 class Unreachable(NotFetched):
-    """No whole answer came, from the site or for its robots.txt."""
+    """No whole response came, from the site or for its robots.txt."""
 
     def __init__(self, url: str, reason: str, *, timed_out: bool = False) -> None:
         super().__init__(url, reason)

@@ -46,12 +46,12 @@ class Fault(StrEnum):
     NO_SUCH_HOST = "no-such-host"
     UNWANTED_TYPE = "unwanted-type"  # left unread on purpose
     PRIVATE_ADDRESS = "private-address"  # not sent
-    NO_EXIT = "no-exit"  # not sent: every exit that it may use is down
+    NO_LIVE_PROXY = "no-exit"  # not sent: every proxy that it may use is down
     WITHDRAWN = "withdrawn"  # not sent: the admission lapsed while connecting, or the machine had no socket
 
 
 @dataclass(slots=True)
-class Answer:
+class Response:
     """What came of one admitted request."""
 
     status: int | None = None

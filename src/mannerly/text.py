@@ -1,8 +1,10 @@
-"""Words for people: counted, shortened, safe to show, and kept from becoming Markdown."""
+"""Words for people: counted, shortened, safe to show or quote, and kept from becoming Markdown."""
 
 import re
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>&|~$#{}]")
+
+MAX_QUOTE = 500
 
 
 def counted(number: int, noun: str) -> str:
@@ -27,3 +29,8 @@ def escape_markdown(text: str) -> str:
 def fence(code: str, at_least: int) -> str:
     """More backticks than any run of them in the code."""
     return "`" * max([at_least, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
+
+
+def quotable(text: str) -> str:
+    """One short line that any terminal can show and any database can hold."""
+    return visible(shortened(text, MAX_QUOTE))

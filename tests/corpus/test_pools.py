@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 from mannerly.corpus import pool
+from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.policy import Policy
-from mannerly.corpus.refine import Raw, Terms
-from mannerly.corpus.refinery import Refinery
+from mannerly.corpus.records import Raw, Terms
 from mannerly.errors import MachineError
 from mannerly.gate.settings import Settings
 from mannerly.store.pages import StoredPage
@@ -62,7 +62,7 @@ def test_a_cluster_gives_the_same_documents(article, collect, build):
         assert cluster.workers[0].state.executed_count == 2
 
 
-def refine_with(refiner, urls, tmp_path):
+def refine_with(builder, urls, tmp_path):
     pages = [
         Raw(StoredPage(1, url, 200, 0, "", None, b"", None), Terms("s", None, None), Policy()) for url in urls
     ]
@@ -70,7 +70,7 @@ def refine_with(refiner, urls, tmp_path):
         Checkpoint(tmp_path / "progress.db", None) as checkpoint,
         pool.open_pool(Settings(workers=2), 1000) as processes,
     ):
-        return [outcome for _, outcome in Refinery(refiner, processes, checkpoint).outcomes(pages)]
+        return [outcome for _, outcome in BuildQueue(builder, processes, checkpoint).outcomes(pages)]
 
 
 def test_a_page_that_kills_its_worker_is_left_out(tmp_path):

@@ -12,7 +12,7 @@ EVERYTHING = ["/", "/a/", "/a/1", "/b/", "/b/1"]
 def site(site):
     site["/"] = page("Home", "/b/", body='<nav><a href="/a/">A</a></nav>')
     site["/a/"] = site["/b/"] = page("Part", "1", body="<h1>Part</h1>")
-    site.otherwise = page("Leaf")
+    site.otherwise = page("ListingPage")
     return site
 
 

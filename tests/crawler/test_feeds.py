@@ -27,7 +27,7 @@ def test_a_feed_gives_its_entries_and_no_more(site, crawl, feed):
 def test_entries_may_be_anywhere_but_on_a_private_host_that_is_not_named(site, new_site, crawl, why, rss):
     other = new_site()
     site["/feed"], site["/out"] = rss("/post", "/out"), redirect(other.url + "/story")
-    site["/post"] = other["/story"] = page("Story")
+    site["/post"] = other["/story"] = page("UrlStatus")
     assert crawl(site.url + "/feed").targets == ["/post"]
     assert "a private address" in why(other.url + "/story")
 

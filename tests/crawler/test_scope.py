@@ -7,7 +7,7 @@ from support.sites import Reply, page, redirect
 
 @pytest.fixture
 def anything(site):
-    site.otherwise = page("Leaf")
+    site.otherwise = page("ListingPage")
     return site
 
 

@@ -11,7 +11,7 @@ from mannerly.dashboard.views import Views
 from mannerly.store import open_store
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: dict
     text: str
@@ -30,7 +30,7 @@ class Dashboard(NamedTuple):
                 method, f"{path}?{urlencode(query)}", headers={} if host is None else {"Host": host}
             )
             response = connection.getresponse()
-            return Answer(response.status, dict(response.headers), response.read().decode())
+            return Response(response.status, dict(response.headers), response.read().decode())
         finally:
             connection.close()
 
@@ -38,7 +38,7 @@ class Dashboard(NamedTuple):
 @pytest.fixture
 def serve(running, monkeypatch):
     """`serve()` starts a dashboard in this process. It reads the store afresh for every request."""
-    monkeypatch.setattr("mannerly.report.reuse.LONGEST_REUSE", 0)
+    monkeypatch.setattr("mannerly.report.snapshot.LONGEST_REUSE", 0)
     return lambda job=None: Dashboard(running(serving(Views(running(open_store()), job, None), 0)))
 
 

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from fleet.scenes import FAST, PATIENT, has_ended
 
-from mannerly.rules.sharing import heirs
+from mannerly.gate.lease import handover_targets
 from support.commands import wait_for
 
 with_signals = pytest.mark.skipif(os.name != "posix", reason="Windows cannot ask a process to end")
@@ -85,4 +85,4 @@ def test_a_workers_error_is_told_once_by_the_supervisor(site, cli, monkeypatch):
     [(5, {}, []), (1, {7: 0}, []), (2, {7: 0}, [7]), (9, {7: 0, 8: 3}, [7, 7, 7, 7, 8]), (3, {7: 9}, [])],
 )
 def test_a_strained_worker_gives_budgets_to_the_idlest(own, others, expected):
-    assert heirs(own, others) == expected
+    assert handover_targets(own, others) == expected

@@ -37,11 +37,11 @@ def test_the_default_is_one_request_a_second(site, crawl):
 
 @pytest.mark.parametrize("per_host", [1, 3])
 def test_a_stall_just_before_the_write_does_not_shorten_the_next_gap(site, crawl, monkeypatch, per_host):
-    expect_answer, stalls = Wire.expect_answer, iter([0, 0, 0.3])
+    expect_response, stalls = Wire.expect_response, iter([0, 0, 0.3])
 
     def stall(wire):
         time.sleep(next(stalls, 0))
-        expect_answer(wire)
+        expect_response(wire)
 
     monkeypatch.setattr(Wire, "expect_answer", stall)
     site.spread(2)

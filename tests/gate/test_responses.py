@@ -132,7 +132,7 @@ def test_a_page_that_cannot_be_stored_takes_no_other_with_it(site, crawl, monkey
     from mannerly.store import captures
 
     def row_unless_poisoned(one, now, row=captures._capture_row):
-        if one.finds.title == "/p/3":
+        if one.parsed.title == "/p/3":
             raise OverflowError
         return row(one, now)
 

@@ -23,7 +23,7 @@ def test_only_the_chosen_links_are_taken_and_they_still_pass_the_gate(site):
 def test_a_listing_can_be_followed_until_its_content_says_enough(site):
     for number in range(1, 9):
         older = f'<time>{2027 - number}</time><a rel="next" href="/{number + 1}">Older</a>'
-        site[f"/{number}"] = page("News", body=older)
+        site[f"/{number}"] = page("TurnInput", body=older)
 
     def recent(page):
         if int(page.first("time")) > 2024:

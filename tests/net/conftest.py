@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mannerly.net.departure import Clearance
+from mannerly.net.departure import SendGuard
 from mannerly.net.fetcher import Fetcher, Request
 
 
@@ -18,8 +18,8 @@ class Driver:
         self.left = 0
 
     def request(self, url, *, may_leave=lambda: True, has_left=None, **details):
-        clearance = Clearance(may_leave, has_left or self._count)
-        usual = {"headers": {}, "max_size": 1_000_000, "clearance": clearance, "may_be_private": True}
+        guard = SendGuard(may_leave, has_left or self._count)
+        usual = {"headers": {}, "max_size": 1_000_000, "clearance": guard, "may_be_private": True}
         return Request(url, **usual | details)
 
     def __call__(self, url, **details):

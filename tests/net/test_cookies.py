@@ -2,7 +2,7 @@ import pytest
 
 from mannerly.net import cookies
 from mannerly.net.cookies import Jars
-from mannerly.net.target import Target
+from mannerly.net.message import Target
 
 NOW = 1_800_000_000  # 15 January 2027
 HERE = Target.of("http://www.shop.test/a/b?c/d")

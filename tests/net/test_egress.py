@@ -5,16 +5,16 @@ from collections import Counter
 import pytest
 
 from mannerly.errors import UsageError
-from mannerly.net.egress import Exit, Pool, Proxy
+from mannerly.net.egress import Pool, Proxy, ProxyConfig
 from mannerly.net.faults import Failed
-from mannerly.net.target import Target
+from mannerly.net.message import Target
 
 SITE = Target.of("http://www.shop.test:81/")
 ODD = "p@ss/w:rd#%41?é"
 
 
 def pool(*names):
-    return Pool([Exit(name, "http://127.0.0.1:1", name[:2]) for name in names], {"NO_PROXY": "*"})
+    return Pool([ProxyConfig(name, "http://127.0.0.1:1", name[:2]) for name in names], {"NO_PROXY": "*"})
 
 
 def test_budgets_spread_evenly_and_only_a_fallen_exits_own_move():
@@ -63,7 +63,7 @@ def test_rests_double_until_the_exit_works_and_faults_together_count_once():
 )
 def test_a_proxy_url_takes_secrets_as_they_are(monkeypatch, template, value, expected):
     monkeypatch.setenv("V", value)
-    proxy = Proxy(Exit("a", template))
+    proxy = Proxy(ProxyConfig("a", template))
     assert (proxy.scheme, proxy.host, proxy.port, proxy.credentials.decode()) == expected
 
 
@@ -78,8 +78,8 @@ def test_a_proxy_url_takes_secrets_as_they_are(monkeypatch, template, value, exp
 )
 def test_a_bad_proxy_url_is_refused_without_being_shown(url):
     with pytest.raises(UsageError, match="'eu1'") as refusal:
-        Proxy(Exit("eu1", url))
-    assert "secret" not in f"{refusal.value} {Exit('eu1', url)}"
+        Proxy(ProxyConfig("eu1", url))
+    assert "secret" not in f"{refusal.value} {ProxyConfig('eu1', url)}"
 
 
 @pytest.mark.parametrize(

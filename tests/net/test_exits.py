@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from mannerly.model import Fault
-from mannerly.net.egress import Exit
+from mannerly.net.egress import ProxyConfig
 from support.proxies import HttpProxy, SocksProxy
 from support.servers import Microsocks, Tinyproxy, free_port
 from support.sites import DROP, HANG, Raw, Reply, Site, server_tls
@@ -31,9 +31,9 @@ def faults(fetch):
 def test_a_request_passes_and_the_site_sees_no_credentials(running, new_site, fetcher, kind, tls):
     site, proxy = new_site(tls=tls), running(kind(credentials="me:secret"))
     site["/a%2Fb"] = Reply("hello")
-    fetch = fetcher(exits=[Exit("a", with_login(proxy, "me:secret"))])
+    fetch = fetcher(exits=[ProxyConfig("a", with_login(proxy, "me:secret"))])
     answers = [fetch(site.url + "/a%2Fb?c=%7e|?") for _ in range(5)]
-    assert {(answer.body, answer.egress) for answer in answers} == {(b"hello", "a")}
+    assert {(response.body, response.egress) for response in answers} == {(b"hello", "a")}
     assert site.targets == ["/a%2Fb?c=%7e|?"] * 5
     assert site.log[0].headers["Proxy-Authorization"] is None
 
@@ -44,10 +44,13 @@ def test_a_request_passes_and_the_site_sees_no_credentials(running, new_site, fe
 def test_refused_credentials_move_the_request_on(running, new_site, fetcher, kind, tls, login):
     site, proxy = new_site(tls=tls), running(kind(credentials="me:secret"))
     fetch = fetcher(
-        exits=[Exit("bad", with_login(proxy, login)), Exit("good", with_login(proxy, "me:secret"))]
+        exits=[
+            ProxyConfig("bad", with_login(proxy, login)),
+            ProxyConfig("good", with_login(proxy, "me:secret")),
+        ]
     )
-    answer = fetch(site.url, egress="bad")
-    assert (answer.status, answer.egress, len(site.log)) == (404, "good", 1)
+    response = fetch(site.url, egress="bad")
+    assert (response.status, response.egress, len(site.log)) == (404, "good", 1)
     assert fetch.left == 1
     assert list(faults(fetch)) == ["bad"]
     assert "wrong" not in faults(fetch)["bad"]
@@ -55,9 +58,9 @@ def test_refused_credentials_move_the_request_on(running, new_site, fetcher, kin
 
 def test_a_request_can_be_withdrawn_between_two_exits(running, site, fetcher):
     bad, good = running(HttpProxy(credentials="me:secret")), running(HttpProxy())
-    fetch = fetcher(exits=[Exit("bad", bad.url), Exit("good", good.url)])
-    answer = fetch(site.url, egress="bad", may_leave=iter([True, False]).__next__)
-    assert (answer.fault, len(bad.log), good.log) == (Fault.WITHDRAWN, 1, [])
+    fetch = fetcher(exits=[ProxyConfig("bad", bad.url), ProxyConfig("good", good.url)])
+    response = fetch(site.url, egress="bad", may_leave=iter([True, False]).__next__)
+    assert (response.fault, len(bad.log), good.log) == (Fault.WITHDRAWN, 1, [])
 
 
 @every_proxy
@@ -65,7 +68,7 @@ def test_a_request_can_be_withdrawn_between_two_exits(running, site, fetcher):
 def test_a_dropped_request_is_not_resent_through_an_exit(running, new_site, fetcher, kind, tls):
     site = new_site(tls=tls)
     site["/"] = DROP
-    fetch = fetcher(exits=[Exit("a", running(kind()).url)])
+    fetch = fetcher(exits=[ProxyConfig("a", running(kind()).url)])
     fetch(site.url)
     assert (len(site.log), fetch.left, faults(fetch)) == (1, 1, {})
 
@@ -73,30 +76,30 @@ def test_a_dropped_request_is_not_resent_through_an_exit(running, new_site, fetc
 @pytest.mark.parametrize("kind", [HttpProxy, SocksProxy])
 def test_a_sites_bad_certificate_is_not_the_exits_fault(running, authority, fetcher, kind):
     site = running(Site(tls=server_tls(authority, "other.test")))
-    fetch = fetcher(exits=[Exit("a", running(kind()).url)])
+    fetch = fetcher(exits=[ProxyConfig("a", running(kind()).url)])
     assert (fetch(site.url).fault, faults(fetch), site.log) == (Fault.CERTIFICATE, {}, [])
 
 
-@pytest.mark.parametrize(("scheme", "fault"), [("https", Fault.NO_EXIT), ("socks5", Fault.TIMEOUT)])
+@pytest.mark.parametrize(("scheme", "fault"), [("https", Fault.NO_LIVE_PROXY), ("socks5", Fault.TIMEOUT)])
 def test_silence_is_the_exits_fault_only_until_it_is_reached(running, site, fetcher, scheme, fault):
     silent = running(socket.create_server(("127.0.0.1", 0)))
-    exits = [Exit("a", f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")]
+    exits = [ProxyConfig("a", f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")]
     assert fetcher(exits=exits, connect_timeout=0.3)(site.url).fault is fault
 
 
 def test_a_dead_socks_exit_is_blamed(site, fetcher):
-    fetch = fetcher(exits=[Exit("a", dead().replace("http", "socks5"))])
-    assert (fetch(site.url).fault, faults(fetch)) == (Fault.NO_EXIT, {"a": "connection refused"})
+    fetch = fetcher(exits=[ProxyConfig("a", dead().replace("http", "socks5"))])
+    assert (fetch(site.url).fault, faults(fetch)) == (Fault.NO_LIVE_PROXY, {"a": "connection refused"})
 
 
 @every_proxy
 @both_schemes
 def test_a_site_out_of_reach_is_not_the_exits_fault(running, fetcher, kind, tls):
     proxy = running(kind())
-    fetch = fetcher(exits=[Exit("a", proxy.url), Exit("b", proxy.url)])
-    answer = fetch(dead().replace("http", "https" if tls else "http"), egress="a")
-    assert answer.fault is Fault.DROPPED or answer.status >= 500
-    assert (answer.egress, faults(fetch)) == ("a", {})
+    fetch = fetcher(exits=[ProxyConfig("a", proxy.url), ProxyConfig("b", proxy.url)])
+    response = fetch(dead().replace("http", "https" if tls else "http"), egress="a")
+    assert response.fault is Fault.DROPPED or response.status >= 500
+    assert (response.egress, faults(fetch)) == ("a", {})
 
 
 @both_schemes
@@ -106,16 +109,19 @@ def test_a_site_out_of_reach_is_not_the_exits_fault(running, fetcher, kind, tls)
 def test_the_sites_answer_never_changes_the_exit(running, new_site, fetcher, tls, reply):
     site, first, second = new_site(tls=tls), running(HttpProxy()), running(HttpProxy())
     site["/"] = reply
-    fetch = fetcher(exits=[Exit("a", first.url), Exit("b", second.url)], timeout=0.5 if reply is HANG else 10)
-    answer = fetch(site.url, egress="a")
-    assert (answer.status, answer.egress, second.log, faults(fetch)) == (reply.status, "a", [], {})
+    fetch = fetcher(
+        exits=[ProxyConfig("a", first.url), ProxyConfig("b", second.url)],
+        timeout=0.5 if reply is HANG else 10,
+    )
+    response = fetch(site.url, egress="a")
+    assert (response.status, response.egress, second.log, faults(fetch)) == (reply.status, "a", [], {})
 
 
 @both_schemes
 def test_a_407_from_the_site_does_not_rest_a_working_exit(running, new_site, fetcher, tls):
     site = new_site(tls=tls)
     site["/"] = [Reply(), Reply(status=407)]
-    fetch = fetcher(exits=[Exit("a", running(HttpProxy()).url)])
+    fetch = fetcher(exits=[ProxyConfig("a", running(HttpProxy()).url)])
     assert [fetch(site.url).status for _ in range(2)] == [200, 407]
 
 
@@ -127,17 +133,21 @@ def test_a_407_from_the_site_does_not_rest_a_working_exit(running, new_site, fet
 def test_who_is_blamed_for_a_failed_tunnel(running, new_site, fetcher, reply, blamed):
     site, proxy = new_site(tls=True), running(HttpProxy())
     site["/"] = Reply(headers={"Connection": "close"})
-    fetch = fetcher(exits=[Exit("a", proxy.url)], connect_timeout=1 if reply is HANG else 10)
+    fetch = fetcher(exits=[ProxyConfig("a", proxy.url)], connect_timeout=1 if reply is HANG else 10)
     if not blamed:
         assert fetch(site.url).status == 200
     proxy.reply = reply
-    answer = fetch(site.url)
-    assert (answer.status, answer.fault is Fault.NO_EXIT, bool(faults(fetch))) == (None, blamed, blamed)
+    response = fetch(site.url)
+    assert (response.status, response.fault is Fault.NO_LIVE_PROXY, bool(faults(fetch))) == (
+        None,
+        blamed,
+        blamed,
+    )
 
 
 def test_requests_that_start_together_end_on_the_same_exit(running, site, fetcher):
-    live = [Exit(f"live-{number}", running(HttpProxy(f"live-{number}")).url) for number in range(3)]
-    fetch = fetcher(exits=[*(Exit(f"dead-{number}", dead()) for number in range(6)), *live])
+    live = [ProxyConfig(f"live-{number}", running(HttpProxy(f"live-{number}")).url) for number in range(3)]
+    fetch = fetcher(exits=[*(ProxyConfig(f"dead-{number}", dead()) for number in range(6)), *live])
     answers = fetch.together([site.url] * 8, budget="shop", egress="dead-0")
     assert [visit.headers["Via"] for visit in site.log] == [f"1.1 {answers[0].egress}"] * 8
 
@@ -145,7 +155,7 @@ def test_requests_that_start_together_end_on_the_same_exit(running, site, fetche
 def test_a_request_that_a_proxy_never_answers_may_have_left_until_it_was_given_up(running, site, fetcher):
     proxy, transits = running(HttpProxy()), []
     proxy.reply = HANG
-    fetch = fetcher(exits=[Exit("a", proxy.url)], timeout=1)
+    fetch = fetcher(exits=[ProxyConfig("a", proxy.url)], timeout=1)
     assert fetch(site.url, has_left=transits.append).fault is Fault.TIMEOUT
     [transit] = transits
     assert transit > 0
@@ -156,23 +166,23 @@ def test_with_no_live_exit_in_the_region_nothing_leaves(running, site, fetcher, 
     monkeypatch.setenv("HTTP_PROXY", other.url)
     monkeypatch.setenv("NO_PROXY", "*")
     exits = [
-        Exit("eu-1", dead(), "eu"),
-        Exit("eu-2", "http://gone.test", "eu"),
-        Exit("us-1", other.url, "us"),
+        ProxyConfig("eu-1", dead(), "eu"),
+        ProxyConfig("eu-2", "http://gone.test", "eu"),
+        ProxyConfig("us-1", other.url, "us"),
     ]
     fetch = fetcher(exits=exits)
-    answer = fetch(site.url, region="eu")
-    assert (answer.fault, answer.egress) == (Fault.NO_EXIT, None)
-    assert answer.detail == "no live exit (eu-1: connection refused; eu-2: no such host)"
+    response = fetch(site.url, region="eu")
+    assert (response.fault, response.egress) == (Fault.NO_LIVE_PROXY, None)
+    assert response.detail == "no live exit (eu-1: connection refused; eu-2: no such host)"
     assert (site.log, other.log, fetch.left) == ([], [], 0)
-    assert fetch.fetcher.exits_wait("eu") > 0 == fetch.fetcher.exits_wait("us")
+    assert fetch.fetcher.proxy_wait("eu") > 0 == fetch.fetcher.proxy_wait("us")
 
 
 def test_a_rested_exit_is_tried_again(running, site, fetcher, monkeypatch):
     monkeypatch.setattr("mannerly.net.egress.FIRST_REST", 0)
     port = free_port()
-    fetch = fetcher(exits=[Exit("a", f"http://127.0.0.1:{port}")])
-    assert fetch(site.url).fault is Fault.NO_EXIT
+    fetch = fetcher(exits=[ProxyConfig("a", f"http://127.0.0.1:{port}")])
+    assert fetch(site.url).fault is Fault.NO_LIVE_PROXY
     running(HttpProxy(port=port))
     assert (fetch(site.url).status, faults(fetch)) == (404, {})
 
@@ -183,7 +193,7 @@ def test_the_exit_resolves_names_and_takes_an_odd_password(
 ):
     monkeypatch.setenv("PASSWORD", "p@ss/w:rd#%41é")
     site, proxy = new_site("127.0.0.1", tls=True), running(kind(credentials="me:p@ss/w:rd#%41é"))
-    fetch = fetcher(exits=[Exit("a", with_login(proxy, "me:${PASSWORD}"))])
+    fetch = fetcher(exits=[ProxyConfig("a", with_login(proxy, "me:${PASSWORD}"))])
     assert fetch(f"https://www.site.test:{site.port}/").status == 404
     assert (fetch.run(fetch.fetcher.address("www.site.test")), dns.asked) == (None, [])
 
@@ -191,7 +201,7 @@ def test_the_exit_resolves_names_and_takes_an_odd_password(
 @pytest.mark.parametrize("host", ["127.0.0.1", "[::1]", "[::ffff:7f00:1]", "a.localhost"])
 def test_a_private_address_is_not_asked_of_an_exit(running, site, fetcher, host):
     proxy = running(HttpProxy())
-    fetch = fetcher(exits=[Exit("a", proxy.url)])
+    fetch = fetcher(exits=[ProxyConfig("a", proxy.url)])
     assert fetch(f"http://{host}:{site.port}/", may_be_private=False).fault is Fault.PRIVATE_ADDRESS
     assert proxy.log == []
 
@@ -201,7 +211,7 @@ def test_a_proxy_may_speak_tls_and_its_certificate_is_checked(running, new_site,
     site = new_site(tls=tls)
     site["/"] = Reply(bytes(900_000))
     bad, good = (running(HttpProxy(tls=server_tls(authority, name))) for name in ["other.test", "127.0.0.1"])
-    fetch = fetcher(exits=[Exit("bad", bad.url), Exit("good", good.url)])
+    fetch = fetcher(exits=[ProxyConfig("bad", bad.url), ProxyConfig("good", good.url)])
     assert fetch(site.url, egress="bad").body == bytes(900_000)
     assert faults(fetch)["bad"].startswith("bad certificate")
 
@@ -213,9 +223,13 @@ def test_the_environments_proxy_is_an_exit(running, site, new_site, fetcher, mon
     monkeypatch.setenv("NO_PROXY", f"<-loopback>,{near.host}")
     fetch = fetcher()
     assert [fetch(url).egress for url in (site.url, near.url)] == ["HTTP_PROXY", None]
-    assert (fetch(secure.url).fault, list(faults(fetch)), secure.log) == (Fault.NO_EXIT, ["HTTPS_PROXY"], [])
+    assert (fetch(secure.url).fault, list(faults(fetch)), secure.log) == (
+        Fault.NO_LIVE_PROXY,
+        ["HTTPS_PROXY"],
+        [],
+    )
     waits = [
-        fetch.fetcher.exits_wait(None, url) > 0 for url in (secure.url, site.url, f"https://{near.host}")
+        fetch.fetcher.proxy_wait(None, url) > 0 for url in (secure.url, site.url, f"https://{near.host}")
     ]
     assert waits == [True, False, False]
 

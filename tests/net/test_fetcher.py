@@ -70,8 +70,8 @@ def test_methods_and_bodies(site, fetch):
 
 def test_a_redirect_is_not_followed_and_keeps_its_raw_bytes(site, fetch):
     site["/"] = redirect("/caf\udce9")
-    answer = fetch(site.url)
-    assert answer.headers["location"].encode("utf-8", "surrogateescape") == b"/caf\xe9"
+    response = fetch(site.url)
+    assert response.headers["location"].encode("utf-8", "surrogateescape") == b"/caf\xe9"
     assert site.targets == ["/"]
 
 
@@ -140,8 +140,8 @@ def test_a_withdrawn_request_is_not_sent(site, fetch, earlier):
 )
 def test_sloppy_servers_are_read_as_browsers_read_them(site, fetch, raw):
     site["/"] = Raw(raw)
-    answer = fetch(site.url)
-    assert (answer.status, answer.body, answer.fault) == (200, b"hello", None)
+    response = fetch(site.url)
+    assert (response.status, response.body, response.fault) == (200, b"hello", None)
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ def test_sloppy_servers_are_read_as_browsers_read_them(site, fetch, raw):
 )
 def test_heads_that_aiohttp_will_not_read_are_a_named_fault(site, fetch, raw):
     site["/"] = Raw(raw)
-    answer = fetch(site.url)
-    assert (answer.fault, answer.detail) == (Fault.DROPPED, "the answer is not valid HTTP")
+    response = fetch(site.url)
+    assert (response.fault, response.detail) == (Fault.DROPPED, "the answer is not valid HTTP")
 
 
 @pytest.mark.parametrize(
@@ -190,10 +190,10 @@ def test_heads_that_aiohttp_will_not_read_are_a_named_fault(site, fetch, raw):
 def test_a_fault_is_named_and_the_request_is_never_resent(site, fetch, reply, fault):
     site["/warm"], site["/"] = Reply(), reply
     fetch(site.url + "/warm")
-    answer = fetch(site.url + "/?key=secret", headers={"X-Key": "secret"})
-    assert (answer.fault, answer.body) == (fault, b"")
-    assert answer.detail
-    assert "secret" not in answer.detail
+    response = fetch(site.url + "/?key=secret", headers={"X-Key": "secret"})
+    assert (response.fault, response.body) == (fault, b"")
+    assert response.detail
+    assert "secret" not in response.detail
     assert len(site.visits("/")) == 1
 
 
@@ -204,8 +204,8 @@ def test_the_timeout_covers_the_whole_request(site, fetcher, reply):
 
 
 def test_a_closed_port_is_a_dropped_request_that_never_left(fetch):
-    answer = fetch(f"http://127.0.0.1:{free_port()}/")
-    assert (answer.fault, fetch.left) == (Fault.DROPPED, 0)
+    response = fetch(f"http://127.0.0.1:{free_port()}/")
+    assert (response.fault, fetch.left) == (Fault.DROPPED, 0)
 
 
 @pytest.mark.parametrize(
@@ -223,17 +223,17 @@ def test_a_closed_port_is_a_dropped_request_that_never_left(fetch):
 def test_a_429_is_never_lost(site, fetch, rest, monkeypatch):
     monkeypatch.setattr("mannerly.net.wire.ERROR_HEAD_SECONDS", 0.1)
     site["/"] = Raw(b"HTTP/1.1 429 Slow\r\nRetry-After: 7\r\n", *rest)
-    answer = fetch(site.url, max_size=10)
-    assert (answer.status, answer.headers["Retry-After"], answer.fault) == (429, "7", None)
-    assert len(answer.body) <= GLIMPSE_SIZE
+    response = fetch(site.url, max_size=10)
+    assert (response.status, response.headers["Retry-After"], response.fault) == (429, "7", None)
+    assert len(response.body) <= GLIMPSE_SIZE
 
 
 @pytest.mark.parametrize("size", [1, 7, 30])
 def test_an_answer_reads_the_same_however_it_is_split(site, fetch, size):
     raw = b"HTTP/1.1 100 Go\r\n\r\n" + OK + b"A: b\r\nContent-Length: 4\r\n\r\nbody"
     site["/"] = Raw(*(piece for at in range(0, len(raw), size) for piece in (raw[at : at + size], 0.002)))
-    answer = fetch(site.url)
-    assert (answer.status, answer.headers["A"], answer.body) == (200, "b", b"body")
+    response = fetch(site.url)
+    assert (response.status, response.headers["A"], response.body) == (200, "b", b"body")
 
 
 def test_any_bytes_end_in_an_answer_whose_headers_cannot_break_a_line(site, fetch):
@@ -242,9 +242,9 @@ def test_any_bytes_end_in_an_answer_whose_headers_cannot_break_a_line(site, fetc
     chance = random.Random(0)
     for _ in range(300):
         site["/"] = Raw(OK + b"".join(chance.choices(parts, k=chance.randrange(9))) + b"\r\n\r\nhello")
-        answer = fetch(site.url)
-        assert answer.fault in (None, Fault.DROPPED, Fault.CUT)
-        assert not set("\r\n\0") & set("".join(name + value for name, value in answer.headers.items()))
+        response = fetch(site.url)
+        assert response.fault in (None, Fault.DROPPED, Fault.CUT)
+        assert not set("\r\n\0") & set("".join(name + value for name, value in response.headers.items()))
 
 
 def test_an_error_page_is_decoded_whatever_its_type(site, fetch):
@@ -254,8 +254,8 @@ def test_an_error_page_is_decoded_whatever_its_type(site, fetch):
 
 def test_an_unwanted_body_is_left_unread(site, fetch):
     site["/"] = Reply([b"x", 600], type="video/mp4")
-    answer = fetch(site.url, wants=lambda kind: kind != "video/mp4")
-    assert (answer.status, answer.fault) == (200, Fault.UNWANTED_TYPE)
+    response = fetch(site.url, wants=lambda kind: kind != "video/mp4")
+    assert (response.status, response.fault) == (200, Fault.UNWANTED_TYPE)
 
 
 @pytest.mark.parametrize("reply", [Reply(b"0123456789"), Reply(gzip.compress(b"0123456789"), headers=GZIP)])
@@ -263,8 +263,8 @@ def test_the_size_limit_is_exact_and_may_truncate(site, fetch, reply):
     site["/"] = reply
     assert fetch(site.url, max_size=10).body == b"0123456789"
     assert fetch(site.url, max_size=9).fault is Fault.TOO_LARGE
-    answer = fetch(site.url, max_size=4, truncate=True)
-    assert (answer.body, answer.fault) == (b"0123", None)
+    response = fetch(site.url, max_size=4, truncate=True)
+    assert (response.body, response.fault) == (b"0123", None)
 
 
 def test_cookies_go_back_unquoted_to_their_own_jar(site, fetch):
@@ -352,15 +352,15 @@ class TestTls:
 class TestStream:
     def download(self, fetch, url, **details):
         async def read():
-            async with fetch.fetcher.stream(fetch.request(url, max_size=1, **details)) as (answer, chunks):
-                return answer, b"".join([chunk async for chunk in chunks])
+            async with fetch.fetcher.stream(fetch.request(url, max_size=1, **details)) as (response, chunks):
+                return response, b"".join([chunk async for chunk in chunks])
 
         return fetch.run(read())
 
     def test_bytes_come_raw_and_without_a_size_limit(self, site, fetch):
         site["/"] = Reply(bytes(3_000_000), 206, GZIP)
-        answer, body = self.download(fetch, site.url, headers={"Range": "bytes=5-"})
-        assert (answer.status, body) == (206, bytes(3_000_000))
+        response, body = self.download(fetch, site.url, headers={"Range": "bytes=5-"})
+        assert (response.status, body) == (206, bytes(3_000_000))
         assert (site.log[0].headers["Range"], site.log[0].headers["Accept-Encoding"]) == (
             "bytes=5-",
             "identity",
@@ -412,14 +412,14 @@ class TestStream:
     @pytest.mark.parametrize(("reply", "status"), [(Reply("no", 503), 503), (DROP, None)])
     def test_an_error_has_no_chunks(self, site, fetch, reply, status):
         site["/"] = reply
-        answer, body = self.download(fetch, site.url)
-        assert (answer.status, body) == (status, b"")
+        response, body = self.download(fetch, site.url)
+        assert (response.status, body) == (status, b"")
 
 
 def test_real_nginx_with_chunked_gzip(running, tmp_path, fetch):
     text = b"".join(b"<p>%d</p>" % number for number in range(50_000))
     (tmp_path / "a.html").write_bytes(text)
     url = running(Nginx(tmp_path, server="gzip on;")).url + "/a.html"
-    answer = fetch(url)
-    assert (answer.headers["Content-Encoding"], answer.body) == ("gzip", text)
-    assert fetch(url, headers={"If-None-Match": answer.headers["ETag"]}).status == 304
+    response = fetch(url)
+    assert (response.headers["Content-Encoding"], response.body) == ("gzip", text)
+    assert fetch(url, headers={"If-None-Match": response.headers["ETag"]}).status == 304

@@ -1,4 +1,4 @@
-from mannerly.net.target import Target
+from mannerly.net.message import Target
 
 
 def test_a_url_is_cut_where_the_wire_needs_it():

@@ -2,10 +2,10 @@ import pytest
 from multidict import CIMultiDict
 
 from mannerly.job import make_job
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.preflight.advice import advise, command_for, least_time
-from mannerly.preflight.clues import items_path, read_clues
-from mannerly.preflight.findings import Census, Findings
+from mannerly.preflight.findings import Findings, SitemapCount
+from mannerly.preflight.hints import items_path, read_hints
 from mannerly.rules.limits import Limits
 from mannerly.rules.rights import SitePolicy
 from mannerly.rules.robots import Robots
@@ -15,13 +15,15 @@ SITE = "https://a.test"
 OPEN = Robots.parse(b"", "mannerly")
 
 
-def clues(body, **headers):
-    return read_clues(f"{SITE}/", Answer(200, CIMultiDict(headers), body.encode()), SitePolicy(OPEN), "m", 0)
+def hints(body, **headers):
+    return read_hints(
+        f"{SITE}/", Response(200, CIMultiDict(headers), body.encode()), SitePolicy(OPEN), "m", 0
+    )
 
 
-def findings(path="/", body="<p>", census=None, **headers):
-    found = Findings(SITE + path, SITE + path, "m", 0, True, robots=OPEN, clues=clues(body, **headers))
-    found.census = census or Census()
+def findings(path="/", body="<p>", sitemap_count=None, **headers):
+    found = Findings(SITE + path, SITE + path, "m", 0, True, robots=OPEN, hints=hints(body, **headers))
+    found.sitemap_count = sitemap_count or SitemapCount()
     return found
 
 
@@ -38,20 +40,20 @@ def findings(path="/", body="<p>", census=None, **headers):
     ],
 )
 def test_a_link_is_known_by_all_its_words(words, kind):
-    found = clues(f'<html><a href="/x">{words}</a>')
+    found = hints(f'<html><a href="/x">{words}</a>')
     assert [name for name in ("terms", "apis", "datasets") if getattr(found, name)] == [kind] * bool(kind)
 
 
 def test_an_api_may_announce_itself():
-    found = clues(
+    found = hints(
         '<html><link rel="EditURI" href="/w/api.php?action=rsd">', Link='</wp>; rel="https://api.w.org/"'
     )
     assert [lead.url for lead in found.apis] == [f"{SITE}/wp", f"{SITE}/w/api.php"]
 
 
 def test_an_empty_shell_is_told_from_a_short_page():
-    assert clues('<html><div id=root></div><script src="app.js"></script>').needs_scripts
-    assert not clues('<html><a href="/a">a</a><script src="app.js"></script>').needs_scripts
+    assert hints('<html><div id=root></div><script src="app.js"></script>').needs_scripts
+    assert not hints('<html><a href="/a">a</a><script src="app.js"></script>').needs_scripts
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ def test_json_gives_a_source_of_kind_api():
     ],
 )
 def test_the_command_names_a_sitemap_only_where_a_crawl_needs_it(path, sitemap, is_guessed, more):
-    advice = advise(findings(path, census=Census([sitemap], is_guessed, 5, 5)))
+    advice = advise(findings(path, sitemap_count=SitemapCount([sitemap], is_guessed, 5, 5)))
     assert command_for(advice) == f"mannerly crawl {SITE}{path}{more} -o pages.jsonl"
 
 

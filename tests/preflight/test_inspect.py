@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 import mannerly
-from mannerly.preflight import asker
+from mannerly.preflight import inspector
 from support.sites import HANG, Reply, json, page, redirect, text
 
 FOOTER = (
@@ -111,7 +111,7 @@ def test_a_site_that_refuses_is_asked_no_more(cli, site):
 
 
 def test_a_site_that_never_answers_is_given_up(cli, site, monkeypatch):
-    monkeypatch.setattr(asker, "PATIENCE", 0.5)
+    monkeypatch.setattr(inspector, "PATIENCE", 0.5)
     site.otherwise = HANG
     ran = cli("inspect", site.url)
     assert (ran.code, "not now: no answer within" in ran.out) == (0, True)

@@ -5,8 +5,7 @@ from collections import Counter
 import pytest
 
 from mannerly.job import Job
-from mannerly.report import history
-from mannerly.report.history import History
+from mannerly.report.snapshot import History
 from mannerly.report.timeline import MOST_COLUMNS, Column, grid
 from mannerly.store import jobs, open_store, traffic
 from mannerly.units import DAY
@@ -38,7 +37,7 @@ class Log:
 
 @pytest.fixture
 def log(store_url, monkeypatch):
-    monkeypatch.setattr(history, "SLICE", 7)
+    monkeypatch.setattr("mannerly.report.snapshot.SLICE", 7)
     monkeypatch.setattr(traffic, "UNCOMMITTED", 3)
     with open_store(store_url, create=True) as db:
         yield Log(db)

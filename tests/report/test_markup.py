@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from mannerly.report import html, markdown, parts
-from mannerly.report.parts import Badge, Code, Command, Page, Section, Series, Tone, Url
+from mannerly.report.parts import Badge, Code, Command, ReportPage, Section, Series, Tone, Url
 
 PIECES = [
     *"<>&\"'`*_[]()!|~$#\\-+=.:@ \t\n\r\0a1\u2028\u202e",
@@ -37,7 +37,7 @@ def page_of(text):
         parts.Notice(text, spans, text),
         parts.Chart(text, text, 0, 1, [Series(text, Tone.GOOD, [1, None])], str, is_stacked=True),
     ]
-    return Page(text, Badge(text, Tone.GOOD), text, [Section("id", text, every_part, text)])
+    return ReportPage(text, Badge(text, Tone.GOOD), text, [Section("id", text, every_part, text)])
 
 
 def shape(document, but=()):
@@ -76,7 +76,7 @@ def test_text_never_changes_the_shape_of_the_markdown(text):
 
 @pytest.mark.parametrize("address", ["https://a.example/x", "www.a.example", "me@a.example"])
 def test_an_address_in_markdown_is_code_so_that_no_renderer_links_it(address):
-    assert f"See `{address}` now" in markdown.render(Page("Title", None, f"See {address} now", []))
+    assert f"See `{address}` now" in markdown.render(ReportPage("Title", None, f"See {address} now", []))
 
 
 def test_characters_that_hide_or_reorder_text_are_shown_as_a_mark():

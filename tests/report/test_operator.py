@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from mannerly.report.conduct import Conduct
+from mannerly.report.host_stats import HostStats
 from mannerly.rules.verdict import Result
 from mannerly.store.audit import Line
 from support.sites import Reply, json, page, text, throttle
@@ -121,11 +121,11 @@ def line(at, outcome="done", elapsed_ms=10):
 
 
 def test_gaps_and_peaks_follow_the_order_of_sending_and_ignore_what_never_left():
-    conduct = Conduct.of([line(10), line(11), line(10.75), line(10.8, Result.NOT_SENT), line(69.9), line(70)])
-    assert conduct.smallest_gap == pytest.approx(0.1)
-    assert (len(conduct.times), conduct.peak(1), conduct.peak(60)) == (5, 2, 4)
+    stats = HostStats.of([line(10), line(11), line(10.75), line(10.8, Result.NOT_SENT), line(69.9), line(70)])
+    assert stats.smallest_gap == pytest.approx(0.1)
+    assert (len(stats.times), stats.peak(1), stats.peak(60)) == (5, 2, 4)
 
 
 def test_requests_that_left_before_a_429_came_back_are_told_apart_from_the_next():
-    conduct = Conduct.of([line(0, "throttled", 500), line(0.2), line(0.4), line(3), line(4, "throttled")])
-    assert [(wait.on_their_way, wait.next_after) for wait in conduct.waits()] == [(2, 3), (0, None)]
+    stats = HostStats.of([line(0, "throttled", 500), line(0.2), line(0.4), line(3), line(4, "throttled")])
+    assert [(wait.on_their_way, wait.next_after) for wait in stats.waits()] == [(2, 3), (0, None)]

@@ -8,7 +8,7 @@ from http.client import responses
 from mannerly.client.gateway import Gateway
 from mannerly.errors import NotFetched, Unreachable, UsageError
 from mannerly.gate.request import Call, as_decoded
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.parse import urls
 
 LARGEST_UPLOAD = 500 * 10**6
@@ -51,14 +51,14 @@ def gather(upload: bytearray, piece: bytes) -> None:
         raise UsageError(f"A request's body may have at most {LARGEST_UPLOAD // 10**6} MB. Send it in parts.")
 
 
-def header_lines(call: Call, answer: Answer) -> list[tuple[bytes, bytes]]:
+def header_lines(call: Call, answer: Response) -> list[tuple[bytes, bytes]]:
     return [
         (name.encode("utf-8", "surrogateescape"), value.encode("utf-8", "surrogateescape"))
         for name, value in as_decoded(call, answer).items()
     ]
 
 
-def phrase(answer: Answer) -> str:
+def phrase(answer: Response) -> str:
     return responses.get(answer.status or 0, "")
 
 

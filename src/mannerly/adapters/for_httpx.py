@@ -9,7 +9,7 @@ import httpx
 from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
 from mannerly.gate.request import Call
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.store.opening import Place
 
 _ERRORS = (httpx.RequestError, httpx.NetworkError, httpx.ReadTimeout)
@@ -58,7 +58,7 @@ class HttpxTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         )
 
 
-def _response(request: httpx.Request, call: Call, answer: Answer) -> httpx.Response:
+def _response(request: httpx.Request, call: Call, answer: Response) -> httpx.Response:
     response = httpx.Response(
         answer.status or 0,
         headers=common.header_lines(call, answer),

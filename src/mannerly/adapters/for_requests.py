@@ -16,7 +16,7 @@ from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
 from mannerly.errors import UsageError
 from mannerly.gate.request import REDIRECTS, Call
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.parse import urls
 from mannerly.store.opening import Place
 
@@ -122,7 +122,7 @@ def _pieces(body: Any) -> Iterator[Any]:
         yield from body
 
 
-def _raw(call: Call, answer: Answer) -> HTTPResponse:
+def _raw(call: Call, answer: Response) -> HTTPResponse:
     headers, message = HTTPHeaderDict(), Message()
     for name, value in common.header_lines(call, answer):
         headers.add(name.decode("latin-1"), value.decode("latin-1"))

@@ -19,7 +19,6 @@ from mannerly.cli import (
     mend,
     report,
     robots,
-    schema,
     serve,
     status,
     takedown,
@@ -40,7 +39,7 @@ COMMANDS = (
     *(demo.demo, inspect.inspect, robots.robots, init.init, crawl.crawl),
     *(status.status, why.why, mend.retry, mend.unpause, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),
-    *(takedown.takedown, forget.forget, copy.copy, identity.identity, schema.schema),
+    *(takedown.takedown, forget.forget, copy.copy, identity.identity, init.schema),
 )
 
 

@@ -1,5 +1,6 @@
-"""`mannerly init`."""
+"""`mannerly init` and `mannerly schema`: help with writing a job file."""
 
+import json
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -56,3 +57,16 @@ def init(
     terminal.say(
         f"Wrote {output}. Edit it, try it with `mannerly inspect {name}`, then: mannerly crawl {name}"
     )
+
+
+def schema() -> None:
+    """Print a JSON Schema of the job file, for an editor.
+
+    \b
+    Example:
+      mannerly schema > job.schema.json
+    Then start a job file with the line: #:schema ./job.schema.json
+    """
+    from mannerly.job import Job
+
+    print(json.dumps(Job.model_json_schema(), indent=2))

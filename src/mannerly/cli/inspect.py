@@ -100,7 +100,7 @@ def _show(inspections: Iterable["Inspection"], what: str, flags: str) -> None:
 def _show_findings(findings: "Findings") -> None:
     from mannerly.preflight.wording import sections
 
-    _print(f"{findings.url}  {(findings.clues and findings.clues.title) or ''}".rstrip(), "bold underline")
+    _print(f"{findings.url}  {(findings.hints and findings.hints.title) or ''}".rstrip(), "bold underline")
     for title, facts in sections(findings).items():
         _heading(title)
         for label, text in facts:

@@ -7,7 +7,7 @@ from mannerly.cli import terminal
 from mannerly.cli.options import Store, host_name, option, store_to_name, stored_job
 
 if TYPE_CHECKING:
-    from mannerly.report.parts import Page
+    from mannerly.report.parts import ReportPage
 
 
 def report(
@@ -29,7 +29,7 @@ def report(
     """
     from mannerly.report import files, markdown
 
-    def make() -> "Page":
+    def make() -> "ReportPage":
         return _of_job(store, job) if host is None else _of_host(store, job, host_name(host))
 
     if output is None:
@@ -39,14 +39,14 @@ def report(
         terminal.say(f"Wrote {output}.")
 
 
-def _of_job(store: str | None, job: str | None) -> "Page":
+def _of_job(store: str | None, job: str | None) -> "ReportPage":
     from mannerly.report.files import job_report
 
     with stored_job(store, job) as (db, stored):
         return job_report(db, stored, store_to_name(store))
 
 
-def _of_host(store: str | None, job: str | None, host: str) -> "Page":
+def _of_host(store: str | None, job: str | None, host: str) -> "ReportPage":
     from mannerly.report.host import host_page
     from mannerly.store import audit, open_store
     from mannerly.store.database import storable

@@ -58,10 +58,10 @@ def _read(path: Path) -> bytes:
 
 
 def _fetched(url: str, contact: str | None, store: str | None) -> bytes:
-    from mannerly.gate.session import Desk, desk_job
+    from mannerly.gate.session import GateSession, session_job
 
-    with Desk.visiting(desk_job(url, contact=contact, as_flags=True), store) as desk:
-        return desk.robots_txt(url)
+    with GateSession.visiting(session_job(url, contact=contact, as_flags=True), store) as session:
+        return session.robots_txt(url)
 
 
 def _absolute(url: str) -> str:

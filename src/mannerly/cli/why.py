@@ -9,8 +9,7 @@ from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, JobName, Store, stored_job, web_address
 
 if TYPE_CHECKING:
-    from mannerly.status.url import Story
-    from mannerly.status.uses import Uses
+    from mannerly.status.url import UrlRights, UrlStatus
 
 
 def why(
@@ -25,57 +24,57 @@ def why(
     Example:
       mannerly why https://shop.example/cart
     """
-    from mannerly.status.url import stories
+    from mannerly.status.url import url_statuses
 
     url = web_address(url)
     with stored_job(store, job) as (db, stored):
-        found = stories(db, stored, url)
+        found = url_statuses(db, stored, url)
     if as_json:
         terminal.print_json(map(_as_json, found))
         return
-    for story in found:
-        terminal.say(story.url, "bold", data=True)
-        terminal.show(terminal.table(["", ""], _facts(story)), data=True)
+    for status in found:
+        terminal.say(status.url, "bold", data=True)
+        terminal.show(terminal.table(["", ""], _facts(status)), data=True)
 
 
-def _facts(story: "Story") -> Iterator[tuple[str, str]]:
+def _facts(status: "UrlStatus") -> Iterator[tuple[str, str]]:
     from mannerly.units import iso_time
 
     plain = {
-        "state": story.state,
-        "reason": story.reason,
-        "source": story.source,
-        "found on": story.found_on,
-        "redirects to": story.redirect,
-        "listing": story.listing,
+        "state": status.state,
+        "reason": status.reason,
+        "source": status.source,
+        "found on": status.found_on,
+        "redirects to": status.redirect,
+        "listing": status.listing,
     }
     yield from ((name, value) for name, value in plain.items() if value)
-    if story.uses:
-        yield from _uses(story.uses)
-    for line in story.requests:
+    if status.url_rights:
+        yield from _uses(status.url_rights)
+    for line in status.requests:
         answer = f"{line.status or 'no answer'}  {line.outcome}, {line.elapsed_ms} ms"
         yield "request", f"{iso_time(line.at)}  {answer}"
 
 
-def _uses(uses: "Uses") -> Iterator[tuple[str, str]]:
-    for purpose, verdict in uses.purposes.items():
+def _uses(url_rights: "UrlRights") -> Iterator[tuple[str, str]]:
+    for purpose, verdict in url_rights.purposes.items():
         yield f"for {purpose}", f"{'' if verdict.allowed else 'ruled out; '}{verdict}"
-    if grant := uses.grant:
+    if grant := url_rights.grant:
         yield "licence", f"{grant.license if grant.allowed else 'none to rely on'}: {grant.evidence}"
-    if uses.unchecked:
-        yield "not read", ", ".join(uses.unchecked)
+    if url_rights.unchecked:
+        yield "not read", ", ".join(url_rights.unchecked)
 
 
-def _as_json(story: "Story") -> dict[str, object]:
+def _as_json(status: "UrlStatus") -> dict[str, object]:
     from mannerly.export.audit import audit_row
 
     names = "url", "source", "state", "reason", "found_on", "redirect", "listing"
-    uses, grant = story.uses, story.uses and story.uses.grant
+    url_rights, grant = status.url_rights, status.url_rights and status.url_rights.grant
     return {
-        **{name: getattr(story, name) for name in names},
-        "purposes": {purpose: verdict.as_json() for purpose, verdict in story.purposes.items()},
+        **{name: getattr(status, name) for name in names},
+        "purposes": {purpose: verdict.as_json() for purpose, verdict in status.purposes.items()},
         "license": grant and grant.license,
         "license_evidence": grant and grant.evidence,
-        "unchecked": uses.unchecked if uses else [],
-        "requests": [*map(audit_row, story.requests)],
+        "unchecked": url_rights.unchecked if url_rights else [],
+        "requests": [*map(audit_row, status.requests)],
     }

@@ -59,10 +59,12 @@ class Client:
             describing = {}
         call = Call(_with_params(url, params), method.upper(), describing | own, body).checked()
         while True:
-            answer = await self._gateway.ask_async(call)
-            if not (follow_redirects and (onward := call.after(answer))):
+            response = await self._gateway.ask_async(call)
+            if not (follow_redirects and (onward := call.after(response))):
                 now = datetime.now(UTC)
-                return Response(call.url, answer.status or 0, as_decoded(call, answer), answer.body, now)
+                return Response(
+                    call.url, response.status or 0, as_decoded(call, response), response.body, now
+                )
             call = onward
 
     async def get(self, url: str, **options: Any) -> Response:

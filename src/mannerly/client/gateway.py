@@ -1,4 +1,4 @@
-"""What the client and the adapters share: a job from their arguments, and a desk that opens when needed."""
+"""What the client and the adapters share: a job from their arguments, and a session opened when needed."""
 
 import asyncio
 import os
@@ -12,9 +12,9 @@ from typing import Any
 from mannerly.api import settings_from
 from mannerly.errors import UsageError
 from mannerly.gate.request import Call
-from mannerly.gate.session import CLOSED, Desk, desk_job
+from mannerly.gate.session import CLOSED, GateSession, session_job
 from mannerly.job.mistakes import nearest
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.store import locate
 from mannerly.store.opening import Place
 
@@ -27,21 +27,21 @@ KEYS_OF_ORIGIN = ("headers", "params", "permission")
 
 
 class Gateway:
-    """Any thread may use it. Its desk is closed at the latest when it is collected, or when Python exits."""
+    """Any thread may use it. Its session closes at the latest when it is collected or Python exits."""
 
     def __init__(self, origin: str | None, store: Place | None, keys: dict[str, Any]) -> None:
         _check_keys(origin, keys)
         self._settings = settings_from(keys)
-        self.job = desk_job(origin, kind="api" if keys.get("permission") else None, **keys)
+        self.job = session_job(origin, kind="api" if keys.get("permission") else None, **keys)
         self.job.check_environment()
         self._place = locate(store)
         self._lock = threading.Lock()
-        self._desk: Desk | None = None
+        self._session: GateSession | None = None
         self._process = 0
         self._is_closed = False
-        self._waiting: set[Future[Answer]] = set()
+        self._waiting: set[Future[Response]] = set()
 
-    def ask(self, call: Call) -> Answer:
+    def ask(self, call: Call) -> Response:
         outcome = self._submit(call)
         try:
             while not wait([outcome], timeout=0.2).done:  # on Windows, Ctrl-C cannot break an endless wait
@@ -50,8 +50,8 @@ class Gateway:
         finally:
             outcome.cancel()
 
-    async def ask_async(self, call: Call) -> Answer:
-        if self._desk is None:
+    async def ask_async(self, call: Call) -> Response:
+        if self._session is None:
             await asyncio.to_thread(self._open)
         return await asyncio.wrap_future(self._submit(call))
 
@@ -85,7 +85,7 @@ class Gateway:
                 stacklevel=1,  # from one place, so that it is shown once
             )
 
-    def _submit(self, call: Call) -> Future[Answer]:
+    def _submit(self, call: Call) -> Future[Response]:
         with self._lock:
             outcome = self._opened().submit(call)
             self._waiting.add(outcome)
@@ -96,32 +96,32 @@ class Gateway:
         with self._lock:
             self._opened()
 
-    def _opened(self) -> Desk:
+    def _opened(self) -> GateSession:
         if self._is_closed:
             raise UsageError(CLOSED)
-        if self._desk and self._process != os.getpid():
+        if self._session and self._process != os.getpid():
             raise UsageError(
                 "This client was in use before the process forked, and its connections cannot be shared. "
                 'Make one in each process, and start them with multiprocessing\'s "spawn".'
             )
-        if self._desk is None or self._desk.has_ended:  # as when the store was away for too long
-            self._desk, self._process = Desk(self.job, self._place, self._settings), os.getpid()
-            self._finalizer = weakref.finalize(self, _abandon, self._desk, self._process)
-        return self._desk
+        if self._session is None or self._session.has_ended:  # as when the store was away for too long
+            self._session, self._process = GateSession(self.job, self._place, self._settings), os.getpid()
+            self._finalizer = weakref.finalize(self, _abandon, self._session, self._process)
+        return self._session
 
     def _close(self, *, only_if_idle: bool) -> None:
         with self._lock:
             is_busy = not all(outcome.done() for outcome in self._waiting.copy())
-            if self._desk is None or self._process != os.getpid() or (only_if_idle and is_busy):
+            if self._session is None or self._process != os.getpid() or (only_if_idle and is_busy):
                 return
-            desk, self._desk = self._desk, None
+            session, self._session = self._session, None
             self._finalizer.detach()
-        desk.close(at_once=not is_busy)  # nobody waits for what may still be in flight
+        session.close(at_once=not is_busy)  # nobody waits for what may still be in flight
 
 
-def _abandon(desk: Desk, process: int) -> None:
+def _abandon(session: GateSession, process: int) -> None:
     if process == os.getpid():
-        desk.close(at_once=True)
+        session.close(at_once=True)
 
 
 def _check_keys(origin: str | None, keys: dict[str, Any]) -> None:

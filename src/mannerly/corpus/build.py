@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mannerly import extras
+from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.card import card
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.duplicates import DuplicateIndex
 from mannerly.corpus.folder import Folder, LocalFolder
-from mannerly.corpus.manifest import CARD, DATA, EXCLUDED, write_manifest
+from mannerly.corpus.manifest import CARD, DATA, EXCLUDED, Tally, write_manifest
 from mannerly.corpus.permissions import Permissions
 from mannerly.corpus.pool import open_pool
 from mannerly.corpus.recipe import Recipe
-from mannerly.corpus.refine import Refiner
-from mannerly.corpus.refinery import Refinery
+from mannerly.corpus.records import RecordBuilder
 from mannerly.corpus.remote import RemoteFolder
 from mannerly.corpus.selection import Selection
 from mannerly.corpus.shards import write_shards
-from mannerly.corpus.tally import Tally
 from mannerly.errors import MachineError
 from mannerly.gate.settings import Settings
 from mannerly.store import Database, deliveries, jobs, locate, open_store, overview
@@ -87,19 +86,19 @@ class _Build:
             folder.recover()
             with open_pool(settings, self._pages()) as pool:
                 self.permissions.refresh(lambda done, total: self.progress("sites", done, total))
-                refinery = Refinery(Refiner(job, self.recipe, self.db.now()), pool, checkpoint)
-                selection, reused = self._write(draft, refinery), refinery.reused
+                build_queue = BuildQueue(RecordBuilder(job, self.recipe, self.db.now()), pool, checkpoint)
+                selection, reused = self._write(draft, build_queue), build_queue.reused
                 while self._is_overtaken(selection):
                     log.warning(
                         "A takedown came during the build. Writing the corpus again without its pages."
                     )
-                    selection = self._write(draft, refinery)
+                    selection = self._write(draft, build_queue)
             folder.check()
             folder.replace_with(draft)
         shutil.rmtree(folder.scratch, ignore_errors=True)
         return Built(folder.place, selection.tally, reused, self.permissions.failures)
 
-    def _write(self, draft: Path, refinery: Refinery) -> Selection:
+    def _write(self, draft: Path, build_queue: BuildQueue) -> Selection:
         recipe, job, total = self.recipe, self.stored.job, self._pages()
 
         def progress(done: int) -> None:
@@ -112,7 +111,7 @@ class _Build:
             (draft / EXCLUDED).open("wb") as excluded,
         ):
             selection = Selection(self.db, recipe.purpose, self.permissions, index, excluded, progress)
-            shards = write_shards(draft / DATA, recipe.format, selection.documents(self.stored, refinery))
+            shards = write_shards(draft / DATA, recipe.format, selection.documents(self.stored, build_queue))
         built_at = iso_time(self.db.now())
         (draft / CARD).write_bytes(card(job, recipe, built_at, selection.tally).encode())
         write_manifest(draft, job.name, recipe, built_at, selection.tally, shards)

@@ -5,14 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from mannerly.corpus.manifest import DATA, EXCLUDED, MANIFEST
+from mannerly.corpus.manifest import DATA, EXCLUDED, MANIFEST, UNKNOWN, Tally
 from mannerly.corpus.outcomes import Reason
 from mannerly.corpus.recipe import Recipe
 from mannerly.corpus.shards import COLUMNS, LIST_COLUMNS
-from mannerly.corpus.tally import UNKNOWN, Tally
 from mannerly.job import Job
-from mannerly.rules.quoting import quotable
-from mannerly.text import escape_markdown
+from mannerly.text import escape_markdown, quotable
 from mannerly.version import __version__
 
 MOST_ROWS = 200

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from mannerly.corpus.outcomes import Candidate, Exclusion, Outcome, Reason
-from mannerly.corpus.refine import Raw
+from mannerly.corpus.records import Raw
 from mannerly.errors import MachineError, UsageError
 from mannerly.store import bodies
 from mannerly.version import __version__

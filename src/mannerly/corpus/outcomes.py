@@ -10,7 +10,7 @@ UNCHECKED = "unchecked: "
 """Starts an entry of `signals` that says what could not be looked at."""
 
 
-class Document(TypedDict):
+class CorpusRecord(TypedDict):
     id: str
     text: str
     url: str
@@ -28,7 +28,7 @@ class Document(TypedDict):
 class Candidate(NamedTuple):
     """A document, unless it copies an earlier one or an RSL file that it names rules it out."""
 
-    document: Document
+    document: CorpusRecord
     fingerprint: str
     """In hex."""
     masked: dict[str, int]

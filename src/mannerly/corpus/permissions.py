@@ -12,15 +12,15 @@ from mannerly.corpus.recipe import Recipe
 from mannerly.errors import JobError, NotFetched
 from mannerly.gate.plan import SourcePlan
 from mannerly.gate.request import Call
-from mannerly.gate.session import Desk
+from mannerly.gate.session import GateSession
 from mannerly.gate.settings import Settings
 from mannerly.job import Source
 from mannerly.parse import urls
 from mannerly.rules.rights import Rsl
 from mannerly.rules.site import PolicyFile, Site
-from mannerly.store import Database, holdings, policies
-from mannerly.store.holdings import Holding
+from mannerly.store import Database, overview, policies
 from mannerly.store.jobs import StoredJob
+from mannerly.store.overview import Holding
 from mannerly.store.pages import StoredPage
 
 ORIGINS_AT_ONCE = 1000
@@ -54,7 +54,7 @@ class Permissions(ExitStack):
         while done < len(due):
             progress(done, len(due))
             for source, holding in islice(waiting, ORIGINS_AT_ONCE - len(asked)):
-                asked[self._desk.probe(holding.origin, source=source.name, named=holding.named)] = (
+                asked[self._session.probe(holding.origin, source=source.name, named=holding.named)] = (
                     holding.origin
                 )
             for answered in wait(asked, timeout=1, return_when=FIRST_COMPLETED).done:
@@ -87,13 +87,13 @@ class Permissions(ExitStack):
 
     def _due(self) -> Iterator[tuple[Source, Holding]]:
         for plan in self._sources.values():
-            for holding in holdings.of_source(self._db, plan.id) if self._may_ask(plan.source) else ():
+            for holding in overview.holdings(self._db, plan.id) if self._may_ask(plan.source) else ():
                 if not plan.permission_for(holding.origin) and self._stored(holding.origin)[1]:
                     yield plan.source, holding
 
     def _read_store(self, origin: str) -> tuple[list[PolicyFile], list[str]]:
         """Every version of an origin's files, and what is missing or stale."""
-        origin_id = holdings.origin_id(self._db, origin)
+        origin_id = overview.origin_id(self._db, origin)
         history = policies.history(self._db, origin_id) if origin_id else []
         if origin in self._refreshed:
             return history, []
@@ -105,27 +105,27 @@ class Permissions(ExitStack):
             return None
         named = self._sources[source].scope.names(urls.host(url)) or urls.origin(url) in self._named_origins
         try:
-            answer = self._desk.get(Call(url, named=named, source=source)).answer
+            response = self._session.get(Call(url, named=named, source=source)).response
         except (NotFetched, JobError) as error:
             self.failures[url] = error.reason if isinstance(error, NotFetched) else str(error)
             return None
-        if answer.status == 200:
-            return Rsl.parse(answer.body)
-        self.failures[url] = f"HTTP {answer.status}"
+        if response.status == 200:
+            return Rsl.parse(response.body)
+        self.failures[url] = f"HTTP {response.status}"
         return None
 
     @cached_property
     def _named_origins(self) -> set[str]:
         held = (
-            holding for plan in self._sources.values() for holding in holdings.of_source(self._db, plan.id)
+            holding for plan in self._sources.values() for holding in overview.holdings(self._db, plan.id)
         )
         return {holding.origin for holding in held if holding.named}
 
     @cached_property
-    def _desk(self) -> Desk:
+    def _session(self) -> GateSession:
         """Opened only when there is something to ask, and without the sources' credentials."""
         sources = tuple(
             source.model_copy(update={"headers": {}, "params": {}}) for source in self._job.source
         )
         job = self._job.model_copy(update={"source": sources})
-        return self.enter_context(Desk(job, self._place, self._settings))
+        return self.enter_context(GateSession(job, self._place, self._settings))

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.duplicates import DuplicateIndex
-from mannerly.corpus.outcomes import UNCHECKED, Candidate, Document, Exclusion, Outcome, Reason
+from mannerly.corpus.manifest import Tally
+from mannerly.corpus.outcomes import UNCHECKED, Candidate, CorpusRecord, Exclusion, Outcome, Reason
 from mannerly.corpus.permissions import Permissions
-from mannerly.corpus.refine import Raw, Terms
-from mannerly.corpus.refinery import Refinery
-from mannerly.corpus.tally import Tally
+from mannerly.corpus.records import Raw, Terms
 from mannerly.export.lines import json_line
 from mannerly.export.rows import SourceRows
 from mannerly.job import Source
@@ -16,7 +16,7 @@ from mannerly.model import Purpose
 from mannerly.parse import urls
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
-from mannerly.store import Database, holdings, pages, takedowns
+from mannerly.store import Database, overview, pages, takedowns
 from mannerly.store.deliveries import Held
 from mannerly.store.jobs import StoredJob
 
@@ -36,11 +36,11 @@ class Selection:
         self._excluded, self._progress = excluded, progress
         self._takedowns = takedowns.in_force(db)
 
-    def documents(self, stored: StoredJob, refinery: Refinery) -> Iterator[Document]:
+    def documents(self, stored: StoredJob, build_queue: BuildQueue) -> Iterator[CorpusRecord]:
         for source_id, entry in stored.sources.items():
-            for url, reason in holdings.removed(self._db, source_id):
+            for url, reason in overview.removed(self._db, source_id):
                 self._exclude(Exclusion(url, Reason.TAKEDOWN, reason))
-            for raw, refined in refinery.outcomes(self._pages(source_id, entry.source)):
+            for raw, refined in build_queue.outcomes(self._pages(source_id, entry.source)):
                 self._progress(self.tally.pages)
                 outcome = self._decide(entry.source, refined)
                 if isinstance(outcome, Exclusion):
@@ -53,7 +53,7 @@ class Selection:
     def _pages(self, source_id: int, source: Source) -> Iterator[Raw]:
         """Those that are not excluded unread."""
         terms = Terms(source.name, source.license, source.allows)
-        wants, refused = SourceRows(source).wants, holdings.refused_since(self._db, source_id)
+        wants, refused = SourceRows(source).wants, overview.refused_since(self._db, source_id)
         for page in pages.of_source(self._db, source_id, with_bodies=True):
             if takedown := self._takedowns.covering(page.url):
                 self._exclude(Exclusion(page.url, Reason.TAKEDOWN, str(takedown)))

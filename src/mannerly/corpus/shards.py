@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mannerly import extras
-from mannerly.corpus.outcomes import Document
+from mannerly.corpus.outcomes import CorpusRecord
 from mannerly.export.lines import write_jsonl
 
 SHARD_CHARACTERS = 256_000_000
@@ -14,13 +14,13 @@ GROUP_CHARACTERS = 8_000_000
 OTHER_FIELDS = 500
 """About what a document takes beside its text."""
 
-COLUMNS = tuple(Document.__annotations__)
+COLUMNS = tuple(CorpusRecord.__annotations__)
 LIST_COLUMNS = ("signals",)
 
-Group = list[Document]
+Group = list[CorpusRecord]
 
 
-def write_shards(folder: Path, extension: str, documents: Iterable[Document]) -> dict[Path, int]:
+def write_shards(folder: Path, extension: str, documents: Iterable[CorpusRecord]) -> dict[Path, int]:
     """Each file, with its number of documents. A corpus without any has one empty file, so that it loads."""
     folder.mkdir()
     groups, counts = _groups(documents), dict[Path, int]()
@@ -42,7 +42,7 @@ def write_shards(folder: Path, extension: str, documents: Iterable[Document]) ->
     return counts
 
 
-def _groups(documents: Iterable[Document]) -> Iterator[Group]:
+def _groups(documents: Iterable[CorpusRecord]) -> Iterator[Group]:
     group, size = Group(), 0
     for document in documents:
         group.append(document)

@@ -1,24 +1,33 @@
-"""From a URL on a page to a task: out of scope, kept with the reason why it is not sent, or queued."""
+"""From an href on a page to a task: out of scope, stored with the reason why it is not sent, or queued."""
 
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from mannerly.errors import UsageError
 from mannerly.gate.plan import Plan, SourcePlan
-from mannerly.model import TaskState
+from mannerly.gate.settings import LinksFunction
+from mannerly.model import Headers, TaskState
 from mannerly.parse import urls
+from mannerly.parse.view import PageView
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import NO_TRAIL, Ending, Finds, Link, Role, Task, Trail
+from mannerly.rules.tasks import NO_TRAIL, Ending, Link, ParseResult, Role, Task, Trail
 from mannerly.rules.traps import trap
 from mannerly.store.frontier import TRAP
 
 MAX_LINKS = 100_000
 """From one page or file."""
 
+GENERATION = 60_000
+LONGEST_HREF = 300
+
 
 class Linker:
-    """Gathers the links of one task's answer into `finds`."""
+    """Gathers the links of one task's response into `parsed`."""
 
     def __init__(
         self, plan: Plan, source: SourcePlan, task: Task, site: Site, named: bool, now: float
     ) -> None:
-        self.finds = Finds()
+        self.parsed = ParseResult()
         self._plan, self._source, self._task, self._site, self._now = plan, source, task, site, now
         self._named_host = urls.site(urls.host(task.url)) if named else None
         self._known_origin = None if source.permission_for(site.origin) else f"{site.origin}/"
@@ -28,29 +37,29 @@ class Linker:
         depth = self._task.depth + (role in (Role.LINK, Role.CHOSEN))
         link = Link(url, role, depth, trail=trail, lastmod=lastmod)
         if not self._is_wanted(link):
-            self.finds.outside += 1
+            self.parsed.outside += 1
             return False
-        if len(self.finds.links) < MAX_LINKS:
-            self.finds.links.append(self._judged(link))
+        if len(self.parsed.links) < MAX_LINKS:
+            self.parsed.links.append(self._judged(link))
         else:
-            self.finds.flaw = f"it has more than {MAX_LINKS:,} links; the first were taken"
+            self.parsed.flaw = f"it has more than {MAX_LINKS:,} links; the first were taken"
         return True
 
     def lead_to(self, url: str, role: Role, page: int, trail: Trail, *, deeper: bool = False) -> None:
         """Take a redirect's target or a listing's next page, unless it is out of scope."""
         link = Link(url, role, self._task.depth + deeper, page=page, trail=trail)
-        finds, is_api = self.finds, self._source.source.kind == "api"
+        parsed, is_api = self.parsed, self._source.source.kind == "api"
         if self._is_wanted(link):
-            finds.onward = self._judged(link)
+            parsed.onward = self._judged(link)
             if link.state is TaskState.SKIPPED and page and not is_api:  # a trap, or a picture
-                link.page, finds.ending = 0, Ending.OUT_OF_SCOPE
+                link.page, parsed.ending = 0, Ending.OUT_OF_SCOPE
         elif role is Role.START or (is_api and page and not self._source.scope.excludes(url)):
-            link.state, finds.onward = TaskState.SKIPPED, link
+            link.state, parsed.onward = TaskState.SKIPPED, link
             what = "the next page is on" if page else "the start URL redirects to"
             link.reason = f'{what} another host. Start there, or add hosts = ["{urls.host(url)}"]'
         else:
-            finds.outside += 1
-            finds.ending = Ending.OUT_OF_SCOPE if page else None
+            parsed.outside += 1
+            parsed.ending = Ending.OUT_OF_SCOPE if page else None
 
     def _is_wanted(self, link: Link) -> bool:
         limit = self._source.source.depth
@@ -80,3 +89,78 @@ class Linker:
     def _may_be_named(self, host: str) -> bool:
         """Only the store knows a URL list's hosts. Its lanes tell the fetcher, which bars any other."""
         return bool(self._source.source.urls) or self._plan.names(host)
+
+
+class Seen:
+    """Holds at most two generations. What is in use moves to the young one."""
+
+    def __init__(self) -> None:
+        self._young: dict[str, bool] = {}
+        self._old: dict[str, bool] = {}
+
+    def sift(self, source_id: int, base: str, hrefs: list[str]) -> tuple[list[tuple[str, str | None]], int]:
+        """The hrefs to look at, each with its key if it has one; and how many others are out of scope."""
+        at_root = f"{source_id} {urls.origin(base)} "
+        in_folder = f"{at_root}{urls.folder(base)} "
+        young, old = self._young, self._old
+        fresh: list[tuple[str, str | None]] = []
+        outside = 0
+        for href in hrefs:
+            if href.startswith(("/", "https://", "http://")):
+                key = at_root + href
+            elif href[0].isalnum() or href[0] == ".":
+                key = in_folder + href
+            else:  # where "?page=2" leads depends on the whole of the base
+                fresh.append((href, None))
+                continue
+            is_inside = young.get(key)
+            if is_inside is None and (is_inside := old.get(key)) is not None:
+                young[key] = is_inside
+            if is_inside is None:
+                fresh.append((href, key if len(href) <= LONGEST_HREF else None))
+            elif not is_inside:
+                outside += 1
+        return fresh, outside
+
+    def remember(self, hrefs: Mapping[str, bool]) -> None:
+        """Each key says whether its link is in scope. Call this only after the links are committed."""
+        self._young.update(hrefs)
+        if len(self._young) >= GENERATION:
+            self._young, self._old = {}, self._young
+
+
+class LinksCallback:
+    """A fault in the function is no fault of the page: it is kept, to be raised once the run has stopped."""
+
+    def __init__(self, function: LinksFunction) -> None:
+        self._function = function
+        self.failure: BaseException | None = None
+
+    def hrefs(self, url: str, status: int, headers: Headers, body: bytes, fetched_at: float) -> list[str]:
+        if self.failure:
+            return []
+        page = PageView(url, status, headers, body, datetime.fromtimestamp(fetched_at, UTC))
+        try:
+            return _checked(self._function(page))
+        except BaseException as error:
+            error.add_note(
+                f"While choosing the links of {url}. Mend the function and call again: "
+                "the stored pages are not fetched twice."
+            )
+            self.failure = error
+            return []
+
+
+def _checked(chosen: object) -> list[str]:
+    """None is passed over, since that is what `page.first` gives for no match."""
+    many = chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str | bytes) else [chosen]
+    hrefs: dict[str, None] = {}
+    for href in many:
+        if isinstance(href, str):
+            hrefs[href] = None
+        elif href is not None:
+            raise UsageError(
+                f"The links function gave {type(href).__name__} where a URL belongs. "
+                'Return or yield strings, like page.all("a::attr(href)").'
+            )
+    return list(hrefs)

@@ -1,11 +1,9 @@
-"""Read one answer for where it leads: links, entries, the next page, a redirect."""
+"""Read one response for where it leads: links, entries, the next page, a redirect."""
 
 from collections.abc import Iterable
 
-from mannerly.crawler.chooser import Chooser
-from mannerly.crawler.links import Linker
+from mannerly.crawler.links import Linker, LinksCallback, Seen
 from mannerly.crawler.paging import Pager
-from mannerly.crawler.seen import Seen
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Headers
 from mannerly.parse import media, urls
@@ -14,8 +12,17 @@ from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import Entry, is_url_list, read_sitemap
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import GIVEN_ROLES, LEAF_ROLES, MAX_HOPS, Finds, Role, Task, Trail, is_named_sitemap
-from mannerly.rules.traps import Bearings, trap
+from mannerly.rules.tasks import (
+    GIVEN_ROLES,
+    LEAF_ROLES,
+    MAX_HOPS,
+    ParseResult,
+    Role,
+    Task,
+    Trail,
+    is_named_sitemap,
+)
+from mannerly.rules.traps import TrapContext, trap
 
 MAX_TITLE = 2000
 
@@ -29,42 +36,42 @@ class Reader:
         site: Site,
         named: bool,
         now: float,
-        chooser: Chooser | None = None,
+        callback: LinksCallback | None = None,
     ) -> None:
-        self._chooser = chooser
+        self._callback = callback
         self._plan, self._seen, self._task, self._site, self._now = plan, seen, task, site, now
         self._source_plan: SourcePlan = plan.sources[task.source_id]
         self._source = self._source_plan.source
         self._linker = Linker(plan, self._source_plan, task, site, named, now)
-        self._finds = self._linker.finds
+        self._parsed = self._linker.parsed
 
-    def redirect(self, url: str, *, sets_cookie: bool = False) -> Finds:
+    def redirect(self, url: str, *, sets_cookie: bool = False) -> ParseResult:
         task, before = self._task, self._task.trail
-        self._finds.redirect = url[: urls.MAX_URL_LENGTH + 1]
+        self._parsed.redirect = url[: urls.MAX_URL_LENGTH + 1]
         if before.hops >= MAX_HOPS:
-            self._finds.flaw = f"more than {MAX_HOPS} redirects in a row"
-            return self._finds
+            self._parsed.flaw = f"more than {MAX_HOPS} redirects in a row"
+            return self._parsed
         trail = before._replace(
             first=before.first or task.url, hops=before.hops + 1, cookie=before.cookie or sets_cookie
         )
         self._linker.lead_to(url, task.role, task.page, trail)
-        return self._finds
+        return self._parsed
 
-    def body(self, headers: Headers, body: bytes) -> Finds:
+    def body(self, headers: Headers, body: bytes) -> ParseResult:
         """A page past a parser's limits gives a flaw, and whatever was read before it."""
         try:
             self._read(headers, body)
         except ValueError as error:
-            self._finds.flaw, self._finds.gives_rows = f"it could not be read: {error}", False
-        return self._finds
+            self._parsed.flaw, self._parsed.gives_rows = f"it could not be read: {error}", False
+        return self._parsed
 
     def choose(self, status: int, headers: Headers, body: bytes, fetched_at: float) -> None:
-        """After `body`: add what the user's function picks to the finds."""
-        task, finds, chooser = self._task, self._finds, self._chooser
-        if chooser and finds.gives_rows and task.role not in LEAF_ROLES:
-            for href in chooser.hrefs(task.url, status, headers, body, fetched_at):
+        """After `body`: add what the user's function picks to the result."""
+        task, parsed, callback = self._task, self._parsed, self._callback
+        if callback and parsed.gives_rows and task.role not in LEAF_ROLES:
+            for href in callback.hrefs(task.url, status, headers, body, fetched_at):
                 url = urls.resolve(href, task.url)
-                if url and not (finds.onward and url == finds.onward.url):
+                if url and not (parsed.onward and url == parsed.onward.url):
                     self._linker.add(url, Role.CHOSEN)
 
     def _read(self, headers: Headers, body: bytes) -> None:
@@ -74,7 +81,7 @@ class Reader:
         if kind is Kind.TEXT and task.role is Role.START and is_url_list(body):
             kind = Kind.SITEMAP
         if self._source.kind == "api":
-            self._finds.gives_rows = True
+            self._parsed.gives_rows = True
             pager.api(kind)
         elif kind is Kind.FEED:
             from mannerly.parse.feeds import read_feed
@@ -85,7 +92,7 @@ class Reader:
         elif kind is Kind.HTML:
             self._page(Page(body, task.url, content_type), headers, pager)
         else:
-            self._finds.gives_rows = True
+            self._parsed.gives_rows = True
             if task.role not in LEAF_ROLES:
                 pager.other()
 
@@ -111,41 +118,41 @@ class Reader:
             elif urls.site(urls.host(entry.url)) == site or self._source_plan.scope.has_host(entry.url):
                 self._linker.add(entry.url, index_role, below)
             else:
-                self._finds.outside += 1
+                self._parsed.outside += 1
 
     def _page(self, page: Page, headers: Headers, pager: Pager) -> None:
         task, source = self._task, self._source
         if page.refresh:
             self.redirect(page.refresh, sets_cookie="Set-Cookie" in headers)
             return
-        self._finds.gives_rows, self._finds.title = True, page.title and page.title[:MAX_TITLE]
-        if task.role in LEAF_ROLES or (self._chooser and not (source.follow or source.next)):
+        self._parsed.gives_rows, self._parsed.title = True, page.title and page.title[:MAX_TITLE]
+        if task.role in LEAF_ROLES or (self._callback and not (source.follow or source.next)):
             return
-        bearings = Bearings(task, page, self._now)
+        traps = TrapContext(task, page, self._now)
         chosen = [href for selector in source.follow for href in page.select_hrefs(selector)]
-        next_url = pager.html(page, chosen, bearings)
-        if source.follow or self._chooser:
-            self._take(page, chosen, Role.CHOSEN, bearings, next_url)
+        next_url = pager.html(page, chosen, traps)
+        if source.follow or self._callback:
+            self._take(page, chosen, Role.CHOSEN, traps, next_url)
             return
         if not nofollow(headers, page.metas, self._plan.job.agent):
-            self._take(page, page.hrefs(), Role.LINK, bearings, next_url)
+            self._take(page, page.hrefs(), Role.LINK, traps, next_url)
         if task.role is Role.START and urls.folder(task.url) == "/" and source.depth != 0:
             for sitemap in self._site.robots.sitemaps:
                 if url := urls.resolve(sitemap, urls.origin(task.url)):
                     self._linker.add(url, Role.SITEMAP)
 
     def _take(
-        self, page: Page, hrefs: list[str], role: Role, bearings: Bearings, next_url: str | None
+        self, page: Page, hrefs: list[str], role: Role, traps: TrapContext, next_url: str | None
     ) -> None:
         # Under a depth limit, a link that was too deep on one page may be near enough on another.
         remember = self._source.depth is None
         fresh, outside = self._seen.sift(self._task.source_id, page.base, hrefs)
-        self._finds.outside += outside
+        self._parsed.outside += outside
         for href, key in fresh:
             url = page.resolve(href)
             if url and url != next_url:
-                trail = bearings.trail_to(url)
+                trail = traps.trail_to(url)
                 is_inside = self._linker.add(url, role, trail)
                 # A link that was dropped, or that came by way of a trap, may fare better on another page.
-                if remember and key and not self._finds.flaw and not (any(trail) and trap(url, 0, trail)):
-                    self._finds.seen[key] = is_inside
+                if remember and key and not self._parsed.flaw and not (any(trail) and trap(url, 0, trail)):
+                    self._parsed.seen[key] = is_inside

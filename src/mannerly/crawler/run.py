@@ -25,7 +25,7 @@ def check(job: Job, settings: Settings) -> None:
 
 
 def prepare(db: Database, job: Job, settings: Settings) -> StoredJob:
-    stored = jobs.register(db, job, has_chooser=settings.links is not None)
+    stored = jobs.register(db, job, has_callback=settings.links is not None)
     seed(db, Plan(db, stored.id))
     if settings.revisit is not None:
         revisits.begin(db, stored, settings.revisit)

@@ -10,11 +10,11 @@ from pathlib import Path
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
 from mannerly.parse.url_list import UrlList
-from mannerly.rules.quoting import quotable
 from mannerly.rules.tasks import Link, Role
 from mannerly.store import Database, frontier, jobs
 from mannerly.store.lanes import Lanes
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
+from mannerly.text import quotable
 
 BATCH = 5000
 
@@ -77,9 +77,9 @@ def _queue(db: Database, plan: Plan, lanes: Lanes, source: SourcePlan, links: It
             if missing := lanes.missing((source.id, link) for link in batch):
                 lanes.make(db, missing)
             placed = [(source.id, lanes.of(source.id, link.url), None, link) for link in batch]
-            ledger = Ledger(db, plan.stored.id, now)
-            ledger.lock({lane_id for _, lane_id, _, _ in placed})
-            frontier.add(ledger, placed)
-            frontier.free_from_traps(ledger, placed)
-            frontier.promote(ledger, (one for one in placed if one[3].role is Role.START))
-            ledger.close()
+            unit = UnitOfWork(db, plan.stored.id, now)
+            unit.lock({lane_id for _, lane_id, _, _ in placed})
+            frontier.add(unit, placed)
+            frontier.free_from_traps(unit, placed)
+            frontier.promote(unit, (one for one in placed if one[3].role is Role.START))
+            unit.close()

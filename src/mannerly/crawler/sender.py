@@ -2,27 +2,28 @@
 
 from weakref import WeakKeyDictionary
 
-from mannerly.crawler.chooser import Chooser
+from mannerly.crawler.links import LinksCallback, Seen
 from mannerly.crawler.reader import Reader
-from mannerly.crawler.seen import Seen
 from mannerly.gate.plan import Plan
-from mannerly.gate.send import Arrival, Visitor
+from mannerly.gate.send import FetchResult, Sender
 from mannerly.model import Headers
 from mannerly.net.fetcher import Fetcher
 
 
-class CrawlSender(Visitor):
-    def __init__(self, fetcher: Fetcher, chooser: Chooser | None) -> None:
+class CrawlSender(Sender):
+    def __init__(self, fetcher: Fetcher, callback: LinksCallback | None) -> None:
         super().__init__(fetcher)
-        self._chooser = chooser
+        self._callback = callback
         self._seen: WeakKeyDictionary[Plan, Seen] = WeakKeyDictionary()
 
     def seen(self, plan: Plan) -> Seen:
         """Under another plan, the same href may lead to another task."""
         return self._seen.get(plan) or self._seen.setdefault(plan, Seen())
 
-    def find_links(self, plan: Plan, arrival: Arrival, status: int, headers: Headers, body: bytes) -> None:
-        ticket = arrival.ticket
+    def find_links(
+        self, plan: Plan, fetched: FetchResult, status: int, headers: Headers, body: bytes
+    ) -> None:
+        ticket = fetched.ticket
         reader = Reader(
             plan,
             self.seen(plan),
@@ -30,10 +31,10 @@ class CrawlSender(Visitor):
             ticket.site,
             ticket.lane.named,
             ticket.admitted_at,
-            self._chooser,
+            self._callback,
         )
-        if location := arrival.verdict.location:
-            arrival.finds = reader.redirect(location, sets_cookie="Set-Cookie" in headers)
-        elif arrival.capture:
-            arrival.finds = reader.body(headers, body)
+        if location := fetched.verdict.location:
+            fetched.parsed = reader.redirect(location, sets_cookie="Set-Cookie" in headers)
+        elif fetched.capture:
+            fetched.parsed = reader.body(headers, body)
             reader.choose(status, headers, body, ticket.admitted_at)

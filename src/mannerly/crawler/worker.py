@@ -5,11 +5,11 @@ import logging
 import time
 from collections.abc import Callable
 
-from mannerly.crawler.chooser import Chooser
+from mannerly.crawler.links import LinksCallback
 from mannerly.crawler.reread import Rereader
 from mannerly.crawler.sender import CrawlSender
 from mannerly.errors import StoreAway
-from mannerly.gate.send import Visitor
+from mannerly.gate.send import Sender
 from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Turn
 from mannerly.gate.worker import POLL, SHORTEST_OUTAGE, Worker
@@ -20,34 +20,35 @@ log = logging.getLogger("mannerly")
 
 
 class Crawler(Worker):
+    _sender: CrawlSender
+
     def __init__(self, db: Database, job_id: int, settings: Settings) -> None:
         super().__init__(db, job_id, settings)
         self._deadline = time.monotonic() + settings.max_time
-        self._chooser = Chooser(settings.links) if settings.links else None
-        self._rereader = Rereader(db, self.gate, self._chooser)
+        self._callback = LinksCallback(settings.links) if settings.links else None
+        self._rereader = Rereader(db, self.gate, self._callback)
         self._is_rereading = True
 
     async def run(self) -> None:
         await super().run()
-        if self._chooser_failure:
-            raise self._chooser_failure
+        if self._callback_failure:
+            raise self._callback_failure
 
     @property
-    def _chooser_failure(self) -> BaseException | None:
-        return self._chooser.failure if self._chooser else None
+    def _callback_failure(self) -> BaseException | None:
+        return self._callback.failure if self._callback else None
 
-    def make_visitor(self, fetcher: Fetcher) -> Visitor:
-        self._sender = CrawlSender(fetcher, self._chooser)
-        return self._sender
+    def make_sender(self, fetcher: Fetcher) -> Sender:
+        return CrawlSender(fetcher, self._callback)
 
     def after_turn(self, turn: Turn) -> None:
         plan = self.gate.plan
-        for arrival in turn.settled:
-            if arrival.epoch == plan.epoch:
-                self._sender.seen(plan).remember(arrival.finds.seen)
+        for fetched in turn.settled:
+            if fetched.epoch == plan.epoch:
+                self._sender.seen(plan).remember(fetched.parsed.seen)
 
     def between_turns(self) -> bool:
-        if time.monotonic() >= self._deadline or self._chooser_failure:
+        if time.monotonic() >= self._deadline or self._callback_failure:
             self.stop()
         elif self._is_rereading:
             self._is_rereading = self._rereader.read_some()
@@ -57,13 +58,13 @@ class Crawler(Worker):
         """When no worker has anything in flight, and nothing can be sent within `max_wait`."""
         max_wait = self.settings.max_wait
         due_at, is_busy = queues.outlook(self.db, self.job_id)
-        if self.no_exit_since and time.monotonic() - self.no_exit_since > max_wait:
+        if self.no_proxy_since and time.monotonic() - self.no_proxy_since > max_wait:
             return True
         if is_busy or (due_at is not None and due_at - self.db.now() <= max_wait):
             return False
         self._is_rereading = self._rereader.has_work()
         if self._is_rereading:
-            self.stir()
+            self.wake()
         return not self._is_rereading
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mannerly.model import BudgetState
-from mannerly.report.standing import RATE_WINDOW, Standing
+from mannerly.report.snapshot import RATE_WINDOW, JobSnapshot
 from mannerly.status.job import Status
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -42,11 +42,11 @@ class Sample(NamedTuple):
     label: tuple[str, str] | None = None
 
 
-def exposition(standings: Iterable[Standing]) -> str:
+def exposition(standings: Iterable[JobSnapshot]) -> str:
     families: dict[str, list[str]] = {name: [] for name in _HELP}
-    for standing in standings:
-        for sample in _samples(standing):
-            families[sample.name].append(_line(standing.status.job, sample))
+    for snapshot in standings:
+        for sample in _samples(snapshot):
+            families[sample.name].append(_line(snapshot.status.job, sample))
     return "".join(
         f"# HELP mannerly_{name} {_HELP[name]}\n"
         f"# TYPE mannerly_{name} {'counter' if name.endswith('_total') else 'gauge'}\n{''.join(lines)}"
@@ -55,23 +55,23 @@ def exposition(standings: Iterable[Standing]) -> str:
     )
 
 
-def _samples(standing: Standing) -> Iterator[Sample]:
-    status = standing.status
+def _samples(snapshot: JobSnapshot) -> Iterator[Sample]:
+    status = snapshot.status
     yield from (Sample("tasks", count, ("state", state)) for state, count in status.tasks.items())
     yield Sample("pages", status.counts["pages"])
     yield Sample("requests_total", status.counts["requests"])
     yield Sample("throttled_total", status.counts["throttled"])
-    yield Sample("reviews", len(status.review) + len(standing.findings.problems))
+    yield Sample("reviews", len(status.review) + len(snapshot.findings.problems))
     yield Sample("workers", len(status.workers))
     yield Sample("requests_in_flight", sum(worker.in_flight for worker in status.workers))
     yield from (Sample("exit_up", int(not one["fault"]), ("exit", one["name"])) for one in status.exits)
     yield from _of_budgets(status)
-    if standing.is_running:
-        lately = standing.recent.total(standing.ended_at - RATE_WINDOW)
+    if snapshot.is_running:
+        lately = snapshot.recent.total(snapshot.ended_at - RATE_WINDOW)
         for share in QUANTILES:
             if (elapsed_ms := lately.quantile_ms(share)) is not None:
                 yield Sample("answer_seconds", elapsed_ms / 1000, ("percentile", f"{100 * share:g}"))
-        if left := standing.time_left:
+        if left := snapshot.time_left:
             yield Sample("time_left_seconds", round(left, 3))
 
 

@@ -7,15 +7,15 @@ from mannerly.model import Purpose
 from mannerly.parse import urls
 from mannerly.report import fleet, words
 from mannerly.report.parts import Facts, Paragraph, Part, Quantity, Section, Table, Text, Url
-from mannerly.report.standing import Standing
-from mannerly.status.url import Story, stories
+from mannerly.report.snapshot import JobSnapshot
+from mannerly.status.url import UrlStatus, url_statuses
 from mannerly.store import Database, budgets
 
 MOST_REQUESTS = 20
 
 
-def answer(db: Database, standing: Standing, query: str) -> Section:
-    status = standing.status
+def answer(db: Database, snapshot: JobSnapshot, query: str) -> Section:
+    status = snapshot.status
     if "/" not in query:
         word = urls.site(query.lower())
         named = budgets.names(db).budget_of(word)
@@ -27,29 +27,29 @@ def answer(db: Database, standing: Standing, query: str) -> Section:
         lead = "Not found" if "/" in query else "No budget has that name"
         return Section("answer", "Why", [Paragraph(f"{lead}: {error}.")])
     return Section(
-        "answer", "Why", [part for story in stories(db, standing.stored, url) for part in _told(story)]
+        "answer", "Why", [part for status in url_statuses(db, snapshot.stored, url) for part in _told(status)]
     )
 
 
-def _uses(story: Story) -> Iterator[tuple[str, str]]:
+def _uses(status: UrlStatus) -> Iterator[tuple[str, str]]:
     """Purposes that share a verdict share a line."""
     purposes: dict[str, list[str]] = {}
-    for purpose, verdict in story.purposes.items():
+    for purpose, verdict in status.purposes.items():
         purposes.setdefault(str(verdict), []).append(purpose)
     for said, names in purposes.items():
         yield f"For {'any purpose' if len(names) == len(Purpose) else ', '.join(names)}", said
 
 
-def _told(story: Story) -> Iterator[Part]:
+def _told(status: UrlStatus) -> Iterator[Part]:
     facts: list[tuple[str, Text | None]] = [
-        ("URL", Url(story.url)),
-        ("State", words.badge(story.state)),
-        ("Reason", story.reason),
-        ("Source", story.source),
-        ("Found on", story.found_on and words.address(story.found_on)),
-        ("Redirects to", story.redirect and Url(story.redirect)),
-        ("Listing", story.listing),
-        *_uses(story),
+        ("URL", Url(status.url)),
+        ("State", words.badge(status.state)),
+        ("Reason", status.reason),
+        ("Source", status.source),
+        ("Found on", status.found_on and words.address(status.found_on)),
+        ("Redirects to", status.redirect and Url(status.redirect)),
+        ("Listing", status.listing),
+        *_uses(status),
     ]
     yield Facts([(name, value) for name, value in facts if value])
     rows: list[list[Text]] = [
@@ -60,8 +60,8 @@ def _told(story: Story) -> Iterator[Part]:
             line.egress or "direct",
             line.worker,
         ]
-        for line in story.requests[-MOST_REQUESTS:]
+        for line in status.requests[-MOST_REQUESTS:]
     ]
     if rows:
         yield Table(["request sent", "answer", "took", "exit", "worker"], rows)
-        yield from words.the_rest(len(story.requests) - len(rows), "mannerly why")
+        yield from words.the_rest(len(status.requests) - len(rows), "mannerly why")

@@ -13,9 +13,8 @@ from mannerly.dashboard import metrics, search
 from mannerly.parse.urls import MAX_URL_LENGTH
 from mannerly.report import html
 from mannerly.report.job import job_page
-from mannerly.report.parts import Badge, Choice, Page, Paragraph, Section, Tone
-from mannerly.report.reuse import Reused
-from mannerly.report.standing import RECENT, Observer, Standing
+from mannerly.report.parts import Badge, Choice, Paragraph, ReportPage, Section, Tone
+from mannerly.report.snapshot import RECENT, JobSnapshot, Observer, Reused
 from mannerly.store import Database, jobs
 from mannerly.store.database import storable
 from mannerly.units import DAY, HOUR
@@ -24,7 +23,7 @@ PATIENCE = 0.15
 """Seconds that a chart may spend on old requests each time that it is drawn."""
 MOST_JOBS = 12
 MOST_SEARCHES = 16
-"""Whose answers are kept for the next update."""
+"""Whose responses are kept for the next update."""
 SCRIPT = (files("mannerly.dashboard") / "live.js").read_text("utf-8")
 
 _SPANS = {"10m": ("10 min", RECENT), "1h": ("Hour", HOUR), "1d": ("Day", DAY), "": ("All", math.inf)}
@@ -56,21 +55,21 @@ class Views:
         self._answers = lru_cache(MOST_SEARCHES)(lambda job_id, why: Reused[Section]())
 
     def page(self, query: Query) -> str:
-        standing = self._standing(self._job or query.job or None)
-        name = standing.status.job
+        snapshot = self._snapshot(self._job or query.job or None)
+        name = snapshot.status.job
         names = self._names()[:MOST_JOBS]
         if len(names) > 1:
             query = replace(query, job=name)
-        lasted = standing.ended_at - standing.began_at
+        lasted = snapshot.ended_at - snapshot.began_at
         spans = [
             Choice(label, query.link(span=span), span == query.span)
             for span, (label, seconds) in _SPANS.items()
             if seconds < lasted or span in ("", query.span)
         ]
-        timeline = self._observers[standing.stored.id].timeline(standing, _SPANS[query.span][1])
-        answers = [self._answer(standing, query.why)] if query.why else []
+        timeline = self._observers[snapshot.stored.id].timeline(snapshot, _SPANS[query.span][1])
+        answers = [self._answer(snapshot, query.why)] if query.why else []
         page = job_page(
-            standing,
+            snapshot,
             timeline,
             self._store,
             first=[replace(one, choices=[Choice("Close", query.link(why=""), False)]) for one in answers],
@@ -80,26 +79,26 @@ class Views:
         return _rendered(page, query, others)
 
     def metrics(self) -> str:
-        return metrics.exposition(map(self._standing, self._names()))
+        return metrics.exposition(map(self._snapshot, self._names()))
 
-    def _answer(self, standing: Standing, why: str) -> Section:
-        return self._answers(standing.stored.id, why).get(lambda: search.answer(self._db, standing, why))
+    def _answer(self, snapshot: JobSnapshot, why: str) -> Section:
+        return self._answers(snapshot.stored.id, why).get(lambda: search.answer(self._db, snapshot, why))
 
     def _names(self) -> list[str]:
         return [self._job] if self._job else jobs.names(self._db)
 
-    def _standing(self, name: str | None) -> Standing:
+    def _snapshot(self, name: str | None) -> JobSnapshot:
         stored = jobs.find(self._db, name)
-        return self._observers[stored.id].standing(stored)
+        return self._observers[stored.id].snapshot(stored)
 
 
 def trouble(message: str, query: Query) -> str:
     """A page that keeps asking, and turns into the dashboard once the trouble has passed."""
     section = Section("trouble", "What happened", [Paragraph(message)], choices=[Choice("Home", "/", False)])
-    return _rendered(Page("Nothing to show", Badge("waiting", Tone.WAIT), "", [section]), query, [])
+    return _rendered(ReportPage("Nothing to show", Badge("waiting", Tone.WAIT), "", [section]), query, [])
 
 
-def _rendered(page: Page, query: Query, other_jobs: list[Choice]) -> str:
+def _rendered(page: ReportPage, query: Query, other_jobs: list[Choice]) -> str:
     kept = f'<input type="hidden" name="job" value="{escape(query.job)}">' if query.job else ""
     controls = f"""<form role="search" action="/">{kept}
 <input type="search" name="why" value="{escape(query.why)}" maxlength="{MAX_URL_LENGTH}" required

@@ -7,8 +7,16 @@ from contextlib import contextmanager
 from typing import get_args
 
 from mannerly.errors import UsageError
-from mannerly.export.changes import Change, Version, differences
-from mannerly.export.source_rows import Extract, Row, SourceRows, Text, with_column
+from mannerly.export.source_rows import (
+    Change,
+    Extract,
+    Row,
+    SourceRows,
+    Text,
+    Version,
+    differences,
+    with_column,
+)
 from mannerly.job import Source
 from mannerly.store import Database, deliveries, pages
 from mannerly.store.jobs import StoredJob

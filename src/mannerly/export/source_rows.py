@@ -1,12 +1,14 @@
-"""One source's pages as rows: whole, by the job's fields, or by a user's function."""
+"""One source's pages as rows (whole, by the job's fields, or by a user's function), and how they changed."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import StrEnum
+from hashlib import blake2b
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from mannerly.errors import UsageError
-from mannerly.export.changes import fingerprint
 from mannerly.job import Source
 from mannerly.parse import media
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
@@ -18,12 +20,53 @@ from mannerly.rules.scope import url_patterns
 from mannerly.store.pages import StoredPage
 from mannerly.units import iso_time
 
+_T = TypeVar("_T")
+
 Row = dict[str, object]
 Text = Literal["plain", "markdown"]
 Extract = Callable[[PageView], Mapping[str, object] | Iterable[Mapping[str, object]] | None]
 
 PAGE_COLUMNS = ("url", "source", "status", "fetched_at", "content_type", "title", "sha256")
 MOST_EXAMPLES = 5
+
+
+class Change(StrEnum):
+    ADDED = "added"
+    CHANGED = "changed"
+    DROPPED = "dropped"
+
+
+class Version(NamedTuple, Generic[_T]):
+    identity: bytes
+    """The same for two versions of one thing. Only things with equal content may share one."""
+    content: bytes
+    thing: _T
+
+
+def fingerprint(*values: object) -> bytes:
+    return blake2b(json.dumps(values, sort_keys=True, default=str).encode(), digest_size=16).digest()
+
+
+def differences(
+    before: Callable[[], Iterable[Version[_T]]], after: Iterable[Version[_T]]
+) -> Iterator[tuple[Change, _T]]:
+    """`before` is read twice if something was dropped, so that only fingerprints stay in memory."""
+    contents: dict[bytes, bytes] = {}
+    unmatched: Counter[bytes] = Counter()
+    for old in before():
+        contents[old.identity] = old.content
+        unmatched[old.identity] += 1
+    for new in after:
+        if not unmatched[new.identity]:
+            yield Change.ADDED, new.thing
+            continue
+        unmatched[new.identity] -= 1
+        if contents[new.identity] != new.content:
+            yield Change.CHANGED, new.thing
+    for old in before() if unmatched.total() else ():
+        if unmatched[old.identity]:
+            unmatched[old.identity] -= 1
+            yield Change.DROPPED, old.thing
 
 
 @dataclass(slots=True)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from mannerly.errors import StoreError, UsageError
 from mannerly.rules.takedowns import Takedown, Takedowns, pattern_of
-from mannerly.store import Database, deliveries, erasure, takedowns
+from mannerly.store import Database, deliveries, takedowns
 from mannerly.store.database import storable
 from mannerly.store.deliveries import Delivery
-from mannerly.store.erasure import Covered
 from mannerly.store.scrub import scrub
+from mannerly.store.takedowns import Covered
 
 LONGEST_REASON = 1000
 
@@ -34,7 +34,7 @@ class Receipt:
 def preview(db: Database, what: str, reason: str) -> Receipt:
     """The receipt that a takedown would give."""
     takedown = Takedown(0, _pattern(what), storable(reason))
-    receipt, task_ids = _survey(db, takedown, erasure.covered(db, takedown), db.now())
+    receipt, task_ids = _survey(db, takedown, takedowns.covered(db, takedown), db.now())
     receipt.deliveries = _deliveries(db, takedown, task_ids)
     return receipt
 
@@ -44,10 +44,10 @@ def take_down(db: Database, what: str, reason: str) -> Receipt:
         raise UsageError(f"Give a --reason of up to {LONGEST_REASON:,} characters, such as a case number.")
     # The block comes first. Nothing covered is stored after it, so the search needs no lock.
     takedown = takedowns.block(db, _pattern(what), storable(reason))
-    covered = erasure.covered(db, takedown)
+    covered = takedowns.covered(db, takedown)
     with db.transaction(exclusive=True) as now:
         receipt, task_ids = _survey(db, takedown, covered, now)
-        erasure.erase(db, takedown, [one.task_id for one in covered], now)
+        takedowns.erase(db, takedown, [one.task_id for one in covered], now)
     receipt.deliveries = _deliveries(db, takedown, task_ids)
     try:
         receipt.remains = scrub(db)
@@ -67,14 +67,14 @@ def _pattern(what: str) -> str:
 def _survey(db: Database, takedown: Takedown, covered: list[Covered], now: float) -> tuple[Receipt, set[int]]:
     """A receipt without its deliveries, and the ids of the tasks in it."""
     task_ids = [one.task_id for one in covered]
-    copies = erasure.copies(db, takedown, task_ids)
+    copies = takedowns.copies(db, takedown, task_ids)
     covering = Takedowns([takedown]).covering
     receipt = Receipt(
         takedown,
         now,
         urls=sorted({one.url for one in covered}),
         copies=sorted({one.url for one in copies}),
-        bodies=erasure.count_bodies(db, task_ids),
+        bodies=takedowns.count_bodies(db, task_ids),
         redirects=sorted({one.redirect for one in covered if one.redirect and not covering(one.redirect)}),
         deliveries=[],
     )
@@ -82,4 +82,4 @@ def _survey(db: Database, takedown: Takedown, covered: list[Covered], now: float
 
 
 def _deliveries(db: Database, takedown: Takedown, task_ids: set[int]) -> list[Delivery]:
-    return list(deliveries.holding(db, task_ids | erasure.forgotten(db, takedown)))
+    return list(deliveries.holding(db, task_ids | takedowns.forgotten(db, takedown)))

@@ -13,19 +13,19 @@ from mannerly.rules import budget as arithmetic
 from mannerly.rules.limits import Limits
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import POLICY_ROLES, SITEMAP_ROLES, Role, Task
-from mannerly.store import addresses, budgets, captures, policies, queues, tickets
-from mannerly.store.captures import Conclusion
-from mannerly.store.ledger import Ledger
-from mannerly.store.queues import Lane, Queue, Rival
+from mannerly.store import budgets, captures, policies, queues, tickets
+from mannerly.store.captures import TaskUpdate
+from mannerly.store.queues import Lane, OtherQueue, Queue
 from mannerly.store.tickets import Ticket
+from mannerly.store.unit import UnitOfWork
 from mannerly.units import DAY
 
 PAGE_LIMIT = "the page limit"
-NO_EXIT = "a live exit"
+NO_LIVE_PROXY = "a live exit"
 
 MOST_QUEUES = 256
 LONGEST_TURN = 0.25
-"""Seconds of admitting. Meanwhile a worker reads no answer, and others wait for the budgets it has locked."""
+"""Seconds of admitting. Meanwhile a worker reads no response, and others wait for its budgets."""
 SLICE = 1.0
 """Seconds for which a worker keeps a budget that another job is waiting for."""
 SOON = 0.05
@@ -35,14 +35,14 @@ LONGEST_REST = 600.0
 
 
 @dataclass(slots=True)
-class Means:
+class Capacity:
     """What the worker brings to a turn."""
 
     worker_id: int
     slots: int
     in_flight: Collection[Ticket]
-    exits_wait: Callable[[str | None, str], float]
-    heirs: list[int]
+    proxy_wait: Callable[[str | None, str], float]
+    handover_targets: list[int]
     """A worker's id for each budget to give away. Admission takes those that it uses."""
 
 
@@ -56,37 +56,39 @@ class _BudgetShut(Exception):
 class Admission:
     """One turn's admissions. Each step returns when its lane is next worth a look, or None to park it."""
 
-    def __init__(self, ledger: Ledger, plan: Plan, means: Means, rivals: dict[int, int]) -> None:
+    def __init__(
+        self, unit: UnitOfWork, plan: Plan, capacity: Capacity, other_queues: dict[int, int]
+    ) -> None:
         self.tickets: list[Ticket] = []
         self.look_ups: list[Lane] = []
         self.has_more = False
         """Something else may be due already."""
-        self._ledger, self._plan, self._means, self._rival_workers = ledger, plan, means, rivals
-        self._now, self._slots = ledger.now, means.slots
+        self._unit, self._plan, self._capacity, self._other_workers = unit, plan, capacity, other_queues
+        self._now, self._slots = unit.now, capacity.slots
         self._lanes: list[tuple[Lane, float | None]] = []
         self._begun: dict[tuple[int, str | None], tuple[int, int]] = {}
-        waiting = [ticket for ticket in means.in_flight if ticket.awaited and ticket.sent_at is None]
+        waiting = [ticket for ticket in capacity.in_flight if ticket.awaited and ticket.sent_at is None]
         self._departing = {ticket.budget_id for ticket in waiting}
 
     def run(self) -> None:
-        ledger, most = self._ledger, min(self._slots + 16, MOST_QUEUES)
-        due = queues.claim_due(ledger, self._means.worker_id, most)
-        rivals = queues.rivals(ledger.db, due, list(self._rival_workers))
+        unit, most = self._unit, min(self._slots + 16, MOST_QUEUES)
+        due = queues.claim_due(unit, self._capacity.worker_id, most)
+        other_queues = queues.other_queues(unit.db, due, list(self._other_workers))
         served, deadline = [], time.monotonic() + LONGEST_TURN
         for queue in due:
-            served.append((queue, self._serve(queue, rivals.get(queue.account.id, []))))
+            served.append((queue, self._serve(queue, other_queues.get(queue.budget.id, []))))
             if not self._slots or time.monotonic() > deadline:
                 break
-        queues.reschedule(ledger, self._lanes, served)
-        tickets.issue(ledger, self._means.worker_id, self.tickets)
+        queues.reschedule(unit, self._lanes, served)
+        tickets.issue(unit, self._capacity.worker_id, self.tickets)
         is_cut_short = len(due) == most or len(served) < len(due)
         self.has_more = is_cut_short or any(at is not None and at <= self._now for _, at in served)
 
-    def _serve(self, queue: Queue, rivals: list[Rival]) -> float | None:
-        account, now = queue.account, self._now
-        if self._gives_way(queue, rivals) or self._gives_away(queue):
-            return None if account.in_flight else now + SOON
-        lanes = queues.lanes_in(self._ledger, queue)
+    def _serve(self, queue: Queue, other_queues: list[OtherQueue]) -> float | None:
+        budget, now = queue.budget, self._now
+        if self._gives_way(queue, other_queues) or self._gives_away(queue):
+            return None if budget.in_flight else now + SOON
+        lanes = queues.lanes_in(self._unit, queue)
         times: list[float | None] = (
             [now] if len(lanes) == queues.LANES_AT_ONCE and lanes[-1].due_at <= now else []
         )
@@ -96,7 +98,7 @@ class Admission:
                 break
             waited_for, admitted = lane.waits_for, len(self.tickets)
             try:
-                due_at = self._serve_lane(queue, lane, rivals)
+                due_at = self._serve_lane(queue, lane, other_queues)
             except _BudgetShut as shut:
                 if len(self.tickets) > admitted and (len(lanes) > 1 or waited_for):
                     self._lanes.append((lane, now))  # to the back of the line
@@ -104,44 +106,48 @@ class Admission:
             self._lanes.append((lane, due_at))
             times.append(due_at)
         soonest = min((at for at in times if at is not None), default=None)
-        if soonest is None and not account.in_flight:
-            account.holder_id = None
+        if soonest is None and not budget.in_flight:
+            budget.holder_id = None
         return soonest
 
-    def _gives_way(self, queue: Queue, rivals: list[Rival]) -> bool:
+    def _gives_way(self, queue: Queue, other_queues: list[OtherQueue]) -> bool:
         """Jobs take turns at a budget. It changes hands only when nothing is in flight."""
-        account = queue.account
-        had_its_turn = account.held_since <= queue.served_at and account.held_since + SLICE <= self._now
-        waiting = [rival for rival in rivals if rival.due_at is not None and rival.due_at <= self._now]
-        if not (waiting and had_its_turn and account.holder_id == self._means.worker_id):
+        budget = queue.budget
+        had_its_turn = budget.held_since <= queue.served_at and budget.held_since + SLICE <= self._now
+        waiting = [
+            other_queue
+            for other_queue in other_queues
+            if other_queue.due_at is not None and other_queue.due_at <= self._now
+        ]
+        if not (waiting and had_its_turn and budget.holder_id == self._capacity.worker_id):
             return False
-        if not account.in_flight:
-            longest = min(waiting, key=lambda rival: rival.due_at or 0.0)
-            account.holder_id, account.held_since = self._rival_workers[longest.job_id], self._now
+        if not budget.in_flight:
+            longest = min(waiting, key=lambda other_queue: other_queue.due_at or 0.0)
+            budget.holder_id, budget.held_since = self._other_workers[longest.job_id], self._now
         return True
 
     def _gives_away(self, queue: Queue) -> bool:
         """A worker that cannot keep up hands budgets to others, each once nothing of it is in flight."""
-        account, heirs = queue.account, self._means.heirs
-        if not heirs or account.holder_id != self._means.worker_id:
+        budget, handover_targets = queue.budget, self._capacity.handover_targets
+        if not handover_targets or budget.holder_id != self._capacity.worker_id:
             return False
-        if not account.in_flight:
-            account.holder_id, account.held_since = heirs.pop(), self._now
+        if not budget.in_flight:
+            budget.holder_id, budget.held_since = handover_targets.pop(), self._now
         return True
 
-    def _serve_lane(self, queue: Queue, lane: Lane, rivals: list[Rival]) -> float | None:
-        ledger, plan, now = self._ledger, self._plan, self._now
+    def _serve_lane(self, queue: Queue, lane: Lane, other_queues: list[OtherQueue]) -> float | None:
+        unit, plan, now = self._unit, self._plan, self._now
         source = plan.sources.get(lane.source_id)
         if source is None:
             return None
-        site = plan.site(ledger.db, lane.origin_id, lane.origin, lane.policy_id)
-        limits = self._limits(queue, lane, source, site, rivals)
-        has_work = lane.queued + ledger.counts[lane.id][TaskState.QUEUED]
+        site = plan.site(unit.db, lane.origin_id, lane.origin, lane.policy_id)
+        limits = self._limits(queue, lane, source, site, other_queues)
+        has_work = lane.queued + unit.counts[lane.id][TaskState.QUEUED]
         if has_work and not _has_page_limit(source) and not plan.stored.transient:
-            # The usual reason to stop, found without a query. A desk's probe need not wait for it.
+            # The usual reason to stop, found without a query. A session's probe need not wait for it.
             self._require_open(queue, limits, charged=False)
-        room = min(self._slots, limits.in_flight - queue.account.in_flight)
-        tasks = queues.next_tasks(ledger.db, lane, most := max(room, 1) + 1)
+        room = min(self._slots, limits.in_flight - queue.budget.in_flight)
+        tasks = queues.next_tasks(unit.db, lane, most := max(room, 1) + 1)
         if not tasks:
             return None
         for task in tasks:
@@ -161,12 +167,12 @@ class Admission:
         if task.trail.subject == lane.id and site.fetched.get(task.trail.first, 0.0) > self._fresh_since(
             limits
         ):
-            policies.drop(self._ledger.db, task)  # another source has read it meanwhile
+            policies.drop(self._unit.db, task)  # another source has read it meanwhile
             return self._now
         if any(ticket.task.url == task.url for ticket in self._under_way() if not ticket.debit):
             return self._now + SOON
         self._require_open(queue, limits, charged=False)
-        if later := self._way_out(lane, source, limits):
+        if later := self._check_egress(lane, source, limits):
             return later
         self._issue(queue, lane, site, limits, task, debit=None)
         return self._now
@@ -177,9 +183,9 @@ class Admission:
         """Returns 0.0 if the task has been dealt with, and the lane's next one may be tried."""
         plan, permission = self._plan, source.permission_for(lane.origin)
         if takedown := plan.takedowns.covering(task.url):
-            return self._turn_away(task, TaskState.REMOVED, str(takedown))
+            return self._reject(task, TaskState.REMOVED, str(takedown))
         if not plan.job.contact and not urls.is_loopback(lane.host):
-            return self._turn_away(task, TaskState.FAILED, "the job needs a contact to ask this host")
+            return self._reject(task, TaskState.FAILED, "the job needs a contact to ask this host")
         if (
             _has_page_limit(source)
             and not task.gives_rows
@@ -196,45 +202,45 @@ class Admission:
             if stale := site.stale_file(self._fresh_since(limits), plan.job.purpose):
                 return self._ask_for(queue, lane, source, site, limits, *stale)
             if denial := site.denial(task.url, plan.job.agent, plan.job.purpose, self._now):
-                return self._turn_away(task, TaskState.DENIED, denial)
+                return self._reject(task, TaskState.DENIED, denial)
         if task.role is Role.PROBE:
-            return self._turn_away(task, TaskState.DONE, None)
-        if later := self._way_out(lane, source, limits):
+            return self._reject(task, TaskState.DONE, None)
+        if later := self._check_egress(lane, source, limits):
             return later
-        queue.account.debits += 1
-        ticket = self._issue(queue, lane, site, limits, task, queue.account.debits)
+        queue.budget.debits += 1
+        ticket = self._issue(queue, lane, site, limits, task, queue.budget.debits)
         ticket.permission, lane.waits_for = permission, None
         if task.capture_id:
-            ticket.earlier = captures.earlier(self._ledger.db, task.capture_id)
+            ticket.stored = captures.stored(self._unit.db, task.capture_id)
         return 0.0
 
     def _under_way(self) -> Iterable[Ticket]:
-        return chain(self._means.in_flight, self.tickets)
+        return chain(self._capacity.in_flight, self.tickets)
 
     def _limits(
-        self, queue: Queue, lane: Lane, source: SourcePlan, site: Site, rivals: list[Rival]
+        self, queue: Queue, lane: Lane, source: SourcePlan, site: Site, other_queues: list[OtherQueue]
     ) -> Limits:
         own = self._plan.limits(
-            source, queue.account.name, None if source.permission_for(lane.origin) else site
+            source, queue.budget.name, None if source.permission_for(lane.origin) else site
         )
         if own != lane.limits or queue.limits is None:
-            queues.set_limits(self._ledger, queue, lane, own)
+            queues.set_limits(self._unit, queue, lane, own)
         limits = Limits.from_json(own)
-        for other in {queue.limits, *(rival.limits for rival in rivals)}:
+        for other in {queue.limits, *(other_queue.limits for other_queue in other_queues)}:
             if other and other != own:
                 limits = limits.against(Limits.from_json(other))
         return limits
 
     def _require_open(self, queue: Queue, limits: Limits, *, charged: bool) -> None:
-        account, now = queue.account, self._now
-        if account.in_flight >= limits.in_flight or account.id in self._departing:
+        budget, now = queue.budget, self._now
+        if budget.in_flight >= limits.in_flight or budget.id in self._departing:
             raise _BudgetShut(None)
         free_at = 0.0
         if charged and limits.quotas:
-            spent = {account.id: (account.debits, limits)}
-            free_at = budgets.quotas_free_at(self._ledger.db, spent, now)[account.id]
-        account.budget = arithmetic.rewound(account.budget, now)
-        opens_at = arithmetic.opening(account.budget, limits, now, quota_free_at=free_at).at
+            spent = {budget.id: (budget.debits, limits)}
+            free_at = budgets.quotas_free_at(self._unit.db, spent, now)[budget.id]
+        budget.state = arithmetic.rewound(budget.state, now)
+        opens_at = arithmetic.opening(budget.state, limits, now, quota_free_at=free_at).at
         if opens_at > now:
             raise _BudgetShut(None if math.isinf(opens_at) else opens_at)
 
@@ -245,22 +251,22 @@ class Admission:
     def _ask_for(
         self, queue: Queue, lane: Lane, source: SourcePlan, site: Site, limits: Limits, role: Role, url: str
     ) -> float | None:
-        if policies.ask(self._ledger.db, source.id, lane.id, role, url):
-            [task] = queues.next_tasks(self._ledger.db, lane, 1)
+        if policies.ask(self._unit.db, source.id, lane.id, role, url):
+            [task] = queues.next_tasks(self._unit.db, lane, 1)
             return self._admit_policy(queue, lane, source, site, limits, task)
         lane.waits_for = lane.waits_for or urls.path(url).rpartition("/")[2]
         return None
 
     def _page_limit(self, lane: Lane, source: SourcePlan) -> float | None:
         """0.0 while there is room for one more page."""
-        ledger, wishes = self._ledger, source.source
+        unit, keys = self._unit, source.source
         is_counted = (source.id, None) in self._begun
-        if wishes.max_pages and not is_counted and not queues.claim_source(ledger.db, source.id):
+        if keys.max_pages and not is_counted and not queues.claim_source(unit.db, source.id):
             return self._now + SOON
-        for limit, host in ((wishes.max_pages, None), (wishes.max_pages_per_host, lane.host)):
+        for limit, host in ((keys.max_pages, None), (keys.max_pages_per_host, lane.host)):
             if limit:
                 if (source.id, host) not in self._begun:
-                    self._begun[source.id, host] = queues.pages_begun(ledger, source.id, host)
+                    self._begun[source.id, host] = queues.pages_begun(unit, source.id, host)
                 stored, running = self._begun[source.id, host]
                 admitted = sum(
                     ticket.lane.source_id == source.id and host in (None, ticket.lane.host)
@@ -274,10 +280,10 @@ class Admission:
                     return self._now + SOON  # what is in flight may yet give no page
         return 0.0
 
-    def _way_out(self, lane: Lane, source: SourcePlan, limits: Limits) -> float:
-        """0.0 if there is an exit to leave by and room at the host's address, else when to look again."""
-        if rest := self._means.exits_wait(source.source.region, lane.origin):
-            lane.waits_for = NO_EXIT
+    def _check_egress(self, lane: Lane, source: SourcePlan, limits: Limits) -> float:
+        """0.0 if there is a proxy to leave by and room at the host's address, else when to look again."""
+        if rest := self._capacity.proxy_wait(source.source.region, lane.origin):
+            lane.waits_for = NO_LIVE_PROXY
             return self._now + rest
         gap = 1 / self._plan.job.address_rate.per_second
         if not gap or not limits.on_default_pace:
@@ -286,29 +292,29 @@ class Admission:
             self.look_ups.append(lane)
             self._slots -= 1
             return self._now + LOOK_UP_TIME
-        return addresses.take_slot(self._ledger, lane, gap) if lane.address else 0.0
+        return queues.take_address_slot(self._unit, lane, gap) if lane.address else 0.0
 
     def _issue(
         self, queue: Queue, lane: Lane, site: Site, limits: Limits, task: Task, debit: int | None
     ) -> Ticket:
-        account, now = queue.account, self._now
-        if account.holder_id != self._means.worker_id:
-            account.holder_id, account.held_since = self._means.worker_id, now
-        account.budget = arithmetic.admitted(account.budget, limits, now)
-        account.in_flight += 1
+        budget, now = queue.budget, self._now
+        if budget.holder_id != self._capacity.worker_id:
+            budget.holder_id, budget.held_since = self._capacity.worker_id, now
+        budget.state = arithmetic.admitted(budget.state, limits, now)
+        budget.in_flight += 1
         queue.served_at = now
-        ticket = Ticket(task, lane, site, account.id, account.name, limits, account.egress, now, debit)
-        if limits.in_flight > 1 and arithmetic.needs_departure(account.budget, limits):
+        ticket = Ticket(task, lane, site, budget.id, budget.name, limits, budget.egress, now, debit)
+        if limits.in_flight > 1 and arithmetic.needs_departure(budget.state, limits):
             ticket.awaited = True
-            self._departing.add(account.id)
-        if lane.waits_for in (NO_EXIT, addresses.CROWDED):
+            self._departing.add(budget.id)
+        if lane.waits_for in (NO_LIVE_PROXY, queues.CROWDED):
             lane.waits_for = None
         self.tickets.append(ticket)
         self._slots -= 1
         return ticket
 
-    def _turn_away(self, task: Task, state: TaskState, reason: str | None) -> float:
-        captures.conclude(self._ledger, [Conclusion(task, state, reason)], before=TaskState.QUEUED)
+    def _reject(self, task: Task, state: TaskState, reason: str | None) -> float:
+        captures.conclude(self._unit, [TaskUpdate(task, state, reason)], before=TaskState.QUEUED)
         return 0.0
 
 

@@ -8,26 +8,26 @@ from itertools import chain
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
 from mannerly.rules.scope import root_of
-from mannerly.rules.tasks import Finds, Link, Role, Task
+from mannerly.rules.tasks import Link, ParseResult, Role, Task
 from mannerly.store import frontier, onward, rereads
 from mannerly.store.frontier import Placed
 from mannerly.store.lanes import Lanes
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
 
 
-def links_of(found: Iterable[tuple[Task, Finds]]) -> Iterator[tuple[int, Link]]:
+def links_of(found: Iterable[tuple[Task, ParseResult]]) -> Iterator[tuple[int, Link]]:
     """Every link, with its source's id."""
-    for task, finds in found:
-        yield from ((task.source_id, link) for link in finds.links)
-        if finds.onward:
-            yield task.source_id, finds.onward
+    for task, parsed in found:
+        yield from ((task.source_id, link) for link in parsed.links)
+        if parsed.onward:
+            yield task.source_id, parsed.onward
 
 
-def place(lanes: Lanes, found: Iterable[tuple[Task, Finds]]) -> list[Placed]:
+def place(lanes: Lanes, found: Iterable[tuple[Task, ParseResult]]) -> list[Placed]:
     """Each plain link once in each of its roles, with its lane."""
     placed: dict[tuple[int, str, Role], Placed] = {}
-    for task, finds in found:
-        for link in finds.links:
+    for task, parsed in found:
+        for link in parsed.links:
             key = task.source_id, link.url, link.role
             if key not in placed or _rank(link) < _rank(placed[key][3]):
                 placed[key] = task.source_id, lanes.of(task.source_id, link.url), task.id, link
@@ -40,22 +40,26 @@ def _rank(link: Link) -> tuple[bool, int]:
 
 
 def follow(
-    ledger: Ledger, plan: Plan, lanes: Lanes, found: Sequence[tuple[Task, Finds]], placed: list[Placed]
+    unit: UnitOfWork,
+    plan: Plan,
+    lanes: Lanes,
+    found: Sequence[tuple[Task, ParseResult]],
+    placed: list[Placed],
 ) -> None:
     """The tasks have been concluded, and every lane is locked."""
     began = plan.stored.revisit_began
     crossing = {source.id for source in plan.sources.values() if _ways_may_cross(source)}
-    rereads.note_changed(ledger, [task for task, _ in found if began or task.source_id in crossing])
-    led_to = [one for task, finds in found if (one := _lead_on(ledger, plan, lanes, task, finds))]
-    has_known = frontier.add(ledger, placed) < len(placed)
-    frontier.free_from_traps(ledger, chain(led_to, placed) if has_known else led_to)
+    rereads.note_changed(unit, [task for task, _ in found if began or task.source_id in crossing])
+    led_to = [one for task, parsed in found if (one := _queue_next(unit, plan, lanes, task, parsed))]
+    has_known = frontier.add(unit, placed) < len(placed)
+    frontier.free_from_traps(unit, chain(led_to, placed) if has_known else led_to)
     for source_id in {task.source_id for task, _ in found} & plan.sources.keys():
         links = (one for one in chain(led_to, placed) if one[0] == source_id)
         if source_id not in crossing:  # a page may link to the sitemap that robots.txt names
             links = (one for one in links if one[3].role is Role.SITEMAP)
-        frontier.promote(ledger, links, by_depth=plan.sources[source_id].source.depth is not None)
+        frontier.promote(unit, links, by_depth=plan.sources[source_id].source.depth is not None)
     if began:
-        frontier.revive(ledger, chain(led_to, placed), began)
+        frontier.revive(unit, chain(led_to, placed), began)
 
 
 def _ways_may_cross(plan: SourcePlan) -> bool:
@@ -64,24 +68,24 @@ def _ways_may_cross(plan: SourcePlan) -> bool:
     return source.depth is not None or len(source.start) + bool(source.urls) > 1 or plan.revision > 1
 
 
-def _lead_on(ledger: Ledger, plan: Plan, lanes: Lanes, task: Task, finds: Finds) -> Placed | None:
-    ledger.counts[task.lane_id]["outside"] += finds.outside
-    link, is_redirect = finds.onward, finds.redirect is not None
-    if finds.gives_rows:
-        onward.arrive(ledger, task)
+def _queue_next(unit: UnitOfWork, plan: Plan, lanes: Lanes, task: Task, parsed: ParseResult) -> Placed | None:
+    unit.counts[task.lane_id]["outside"] += parsed.outside
+    link, is_redirect = parsed.onward, parsed.redirect is not None
+    if parsed.gives_rows:
+        onward.arrive(unit, task)
     if task.role is Role.START and (source := plan.sources.get(task.source_id)):
         moves = []
         if is_redirect and link and link.state is not TaskState.SKIPPED:
             moves = list(_moves(source, task, link.url))
-        elif finds.gives_rows:  # it may have redirected when it was last asked for
+        elif parsed.gives_rows:  # it may have redirected when it was last asked for
             moves = list(_moves(source, task, task.url))
-        ledger.moved_starts.extend(moves)
+        unit.moved_starts.extend(moves)
         if moves and plan.stored.revisit_began:  # the site's pages were read for the old folder
-            rereads.outdate_lane(ledger, task)
+            rereads.outdate_lane(unit, task)
     if link is None:
         return None
     lane_id = lanes.of(task.source_id, link.url)
-    onward.lead_on(ledger, task, link, lane_id, is_redirect=is_redirect)
+    onward.queue_next(unit, task, link, lane_id, is_redirect=is_redirect)
     return task.source_id, lane_id, task.id, link
 
 

@@ -3,13 +3,13 @@
 import os
 import socket
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import psutil
 
-from mannerly.rules import sharing
 from mannerly.store import Database, workers
 from mannerly.store.jobs import StoredJob
 from mannerly.store.workers import LEASE, Peer, Process
@@ -26,7 +26,7 @@ class Lease:
     def __init__(self, db: Database, stored: StoredJob) -> None:
         self._db, self._stored = db, stored
         self.worker_id = 0
-        self.heirs: list[int] = []
+        self.handover_targets: list[int] = []
         """A worker's id for each budget that this one should give away."""
         self._renewed = self._renewed_by_wall = self._in_touch_since = self._cpu_time = 0.0
         self._clock_offset: float | None = None
@@ -42,7 +42,7 @@ class Lease:
         return time.monotonic() - self._renewed >= HEARTBEAT or not self.is_fresh
 
     def take(self) -> None:
-        self.worker_id = workers.enlist(self._db, self._stored, _this_process())
+        self.worker_id = workers.register(self._db, self._stored, _this_process())
         self._renewed = 0.0
 
     def renew(self, exits: str, *, is_full: bool = False) -> float:
@@ -64,21 +64,21 @@ class Lease:
         may_judge = time.monotonic() - self._in_touch_since > 3 * HEARTBEAT
         for peer in peers:
             if _is_surely_dead(peer) or (may_judge and abs(now - peer.seen_at) > LEASE):
-                workers.bury(self._db, peer)
-        self.heirs = self._heirs_among(peers, now) if is_strained else []
+                workers.expire(self._db, peer)
+        self.handover_targets = self._handover_targets_among(peers, now) if is_strained else []
         return jump
 
     def give_back(self) -> None:
-        workers.retire(self._db, self.worker_id)
+        workers.unregister(self._db, self.worker_id)
 
-    def _heirs_among(self, peers: list[Peer], now: float) -> list[int]:
+    def _handover_targets_among(self, peers: list[Peer], now: float) -> list[int]:
         awake = [
             one.id for one in peers if one.job_id == self._stored.id and now - one.seen_at < 2 * HEARTBEAT
         ]
         if not awake:
             return []
         held = workers.holdings(self._db, [self.worker_id, *awake])
-        return sharing.heirs(held.pop(self.worker_id), held)
+        return handover_targets(held.pop(self.worker_id), held)
 
 
 class LeaseLost(Exception):
@@ -87,6 +87,15 @@ class LeaseLost(Exception):
 
 def is_running(peer: Peer, now: float) -> bool:
     return now - peer.seen_at <= LEASE and not _is_surely_dead(peer)
+
+
+def handover_targets(held: int, others: Mapping[int, int]) -> list[int]:
+    """A worker's id for each budget to give away, so that no other is left with two fewer than the giver."""
+    holdings, chosen = dict(others), list[int]()
+    while holdings and holdings[idlest := min(holdings, key=holdings.__getitem__)] + 1 < held - len(chosen):
+        holdings[idlest] += 1
+        chosen.append(idlest)
+    return chosen
 
 
 def _this_process() -> Process:

@@ -1,21 +1,24 @@
-"""A request of a user's own, and what becomes of it from one hop of a redirect to the next."""
+"""A request of a user's own: what is sent, what becomes of it at a redirect, and what its caller gets."""
 
+import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from multidict import CIMultiDict
 
-from mannerly.errors import Unreachable, UsageError
+from mannerly.errors import Deferred, Denied, NotFetched, Unreachable, UsageError
 from mannerly.gate.send import HIDDEN
 from mannerly.job import secrets
-from mannerly.model import Answer
-from mannerly.net.message import Message, sendable
-from mannerly.net.target import Target
+from mannerly.model import Fault, Response, TaskState
+from mannerly.net.message import Message, Target, sendable
 from mannerly.parse import urls
-from mannerly.rules.tasks import MAX_HOPS
+from mannerly.rules.tasks import MAX_HOPS, Role
+from mannerly.rules.verdict import Result, Verdict
 
 REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -38,7 +41,7 @@ class Call:
     source: str | None = None
     """The name of the source whose limits, headers and region apply, if not the job's first."""
     patience: float | None = None
-    """Seconds from sending to the answer's head, if the caller wants less than the job's timeout."""
+    """Seconds from sending to the response's head, if the caller wants less than the job's timeout."""
     hops: int = 0
 
     @property
@@ -68,15 +71,15 @@ class Call:
         kept = {str(name): value for name, value in headers.items() if name.lower() not in _OURS_TO_SET}
         return replace(self, url=url, headers=kept)
 
-    def after(self, answer: Answer) -> Self | None:
-        """The next hop, if the answer is a redirect."""
-        location = answer.headers.get("Location") if answer.status in REDIRECTS else None
+    def after(self, response: Response) -> Self | None:
+        """The next hop, if the response is a redirect."""
+        location = response.headers.get("Location") if response.status in REDIRECTS else None
         if location is None or not (target := urls.resolve(location, self.url)):
             return None
         if self.hops >= MAX_HOPS:
             raise Unreachable(self.shown_url, f"more than {MAX_HOPS} redirects in a row")
         hop = replace(self, url=target, hops=self.hops + 1)
-        if _turns_into_get(self.method, answer.status):
+        if _turns_into_get(self.method, response.status):
             headers = {name: value for name, value in self.headers.items() if name.lower() != "content-type"}
             hop = replace(hop, method="GET", headers=headers, body=None)
         try:
@@ -99,11 +102,53 @@ def _turns_into_get(method: str, status: int | None) -> bool:
     return method != "HEAD" if status == 303 else method == "POST" and status in (301, 302)
 
 
-def as_decoded(call: Call, answer: Answer) -> CIMultiDict[str]:
-    """An answer's headers, true of the body that the caller gets."""
-    headers = CIMultiDict(answer.headers)
-    if call.method != "HEAD" and answer.status not in (204, 304):
+def as_decoded(call: Call, response: Response) -> CIMultiDict[str]:
+    """A response's headers, true of the body that the caller gets."""
+    headers = CIMultiDict(response.headers)
+    if call.method != "HEAD" and response.status not in (204, 304):
         for name in ("Content-Encoding", "Transfer-Encoding"):
             headers.popall(name, None)
-        headers["Content-Length"] = str(len(answer.body))
+        headers["Content-Length"] = str(len(response.body))
     return headers
+
+
+@dataclass(slots=True)
+class Download:
+    """A response whose body is read as it comes. Its budget counts it as in flight until `is_over` is set."""
+
+    response: Response
+    chunks: AsyncIterator[bytes]
+    is_over: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass(slots=True, eq=False)
+class PendingRequest:
+    call: Call
+    role: Role = Role.OWN
+    is_download: bool = False
+    outcome: Future[Any] = field(default_factory=Future)
+    lane_id: int = 0
+    response: Response | None = None
+    verdict: Verdict | None = None
+    is_spent: bool = False
+    """The site may have acted on it, so it may not be sent again."""
+
+    def end(self, outcome: object) -> None:
+        with suppress(InvalidStateError):  # its caller has given up, or has its download already
+            if isinstance(outcome, BaseException):
+                self.outcome.set_exception(outcome)
+            else:
+                self.outcome.set_result(outcome)
+
+    def result(self, state: TaskState, reason: str) -> Response | NotFetched:
+        """Any whole response is the caller's to judge, an error status too."""
+        url, response, verdict = self.call.shown_url, self.response, self.verdict
+        if state in (TaskState.DENIED, TaskState.SKIPPED, TaskState.REMOVED):
+            return Denied(url, reason)
+        if not (response and verdict):
+            return Unreachable(url, reason)
+        if verdict.result is Result.THROTTLED and not self.is_spent:
+            return Deferred(url, reason, verdict.wait)
+        if response.status and not response.fault:
+            return response
+        return Unreachable(url, verdict.reason, timed_out=response.fault is Fault.TIMEOUT)

@@ -1,4 +1,4 @@
-"""One ticket's way: send the request, judge the answer, read it. Nothing here touches the store."""
+"""One ticket's way: send the request, judge the response, read it. Nothing here touches the store."""
 
 import logging
 import time
@@ -8,13 +8,13 @@ from multidict import CIMultiDict
 
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.job import secrets
-from mannerly.model import Answer, Headers
-from mannerly.net.departure import Clearance
+from mannerly.model import Headers, Response
+from mannerly.net.departure import SendGuard
 from mannerly.net.fetcher import Fetcher, Request
 from mannerly.parse import media, urls
 from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES
 from mannerly.rules.robots import Robots
-from mannerly.rules.tasks import POLICY_ROLES, Finds, Role, Task, is_named_sitemap
+from mannerly.rules.tasks import POLICY_ROLES, ParseResult, Role, Task, is_named_sitemap
 from mannerly.rules.verdict import Result, Verdict, judge
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture
@@ -28,44 +28,44 @@ log = logging.getLogger("mannerly")
 
 
 @dataclass(slots=True, eq=False)
-class Arrival:
+class FetchResult:
     """A request that is over, and waits to be settled."""
 
     ticket: Ticket
-    answer: Answer
+    response: Response
     verdict: Verdict
     capture: Capture | None = None
-    finds: Finds = field(default_factory=Finds)
+    parsed: ParseResult = field(default_factory=ParseResult)
     revision: int = 0
     """Of the rules under which it was read."""
     epoch: int = 0
 
 
-class Visitor:
+class Sender:
     def __init__(self, fetcher: Fetcher) -> None:
         self.fetcher = fetcher
 
-    async def visit(self, plan: Plan, ticket: Ticket, clearance: Clearance) -> Arrival:
+    async def send(self, plan: Plan, ticket: Ticket, guard: SendGuard) -> FetchResult:
         source = plan.sources[ticket.task.source_id]
-        answer = await self.fetcher.fetch(self.request(plan, source, ticket, clearance))
+        response = await self.fetcher.fetch(self.request(plan, source, ticket, guard))
         if source.secrets:
-            hide_secrets(answer, source.secrets)
-        verdict = judge(answer, ticket.task.url, time.time())
-        arrival = Arrival(ticket, answer, verdict, revision=source.revision, epoch=plan.epoch)
+            hide_secrets(response, source.secrets)
+        verdict = judge(response, ticket.task.url, time.time())
+        fetched = FetchResult(ticket, response, verdict, revision=source.revision, epoch=plan.epoch)
         try:
-            self.read(plan, arrival)
+            self.read(plan, fetched)
         except Exception as error:
-            arrival.finds = unreadable(ticket.task, error)
-        answer.body = b""
-        return arrival
+            fetched.parsed = unreadable(ticket.task, error)
+        response.body = b""
+        return fetched
 
-    def request(self, plan: Plan, source: SourcePlan, ticket: Ticket, clearance: Clearance) -> Request:
+    def request(self, plan: Plan, source: SourcePlan, ticket: Ticket, guard: SendGuard) -> Request:
         task, lane = ticket.task, ticket.lane
         request = Request(
             task.url,
             plan.signer.request_headers(task.url, time.time()) if plan.signer else {},
             plan.job.max_size,
-            clearance,
+            guard,
             may_be_private=bool(lane.named) or plan.names(lane.host),
             jar=lane.id,
             region=source.source.region,
@@ -81,35 +81,37 @@ class Visitor:
             request.wants = source.scope.wants_type
         if source.source.kind == "api":
             request.headers["Accept"] = "application/json, */*;q=0.5"
-        if ticket.earlier:
-            request.headers |= _conditions(ticket.earlier.headers)
+        if ticket.stored:
+            request.headers |= _conditions(ticket.stored.headers)
         if lane.origin in source.home:
             request.headers |= {name: secrets.expand(value) for name, value in source.source.headers.items()}
             for name, value in source.secret_params.items():
                 request.url = urls.with_param(request.url, name, secrets.expand(value))
         return request
 
-    def read(self, plan: Plan, arrival: Arrival) -> None:
-        ticket, answer, verdict = arrival.ticket, arrival.answer, arrival.verdict
-        status, headers, body = answer.status or 0, answer.headers, answer.body
+    def read(self, plan: Plan, fetched: FetchResult) -> None:
+        ticket, response, verdict = fetched.ticket, fetched.response, fetched.verdict
+        status, headers, body = response.status or 0, response.headers, response.body
         if verdict.result is Result.UNCHANGED:
-            if not ticket.earlier:
-                arrival.verdict = Verdict(
+            if not ticket.stored:
+                fetched.verdict = Verdict(
                     Result.ERROR, "HTTP 304 to a request with no condition", verdict.wait
                 )
                 return
-            status, body = ticket.earlier.status, ticket.earlier.body
-            headers = _freshened(ticket.earlier.headers, headers)
+            status, body = ticket.stored.status, ticket.stored.body
+            headers = _freshened(ticket.stored.headers, headers)
         if verdict.result in (Result.DONE, Result.UNCHANGED):
             media_type = media.media_type(headers.get("Content-Type", ""))
             robots_id = None if ticket.permission else ticket.site.robots_id
-            arrival.capture = Capture(status, headers_to_json(headers), media_type, Body.of(body), robots_id)
-        if ticket.task.role is Role.ROBOTS and arrival.capture:
-            arrival.finds.flaw = "; ".join(Robots.parse(body, plan.job.agent).review) or None
+            fetched.capture = Capture(status, headers_to_json(headers), media_type, Body.of(body), robots_id)
+        if ticket.task.role is Role.ROBOTS and fetched.capture:
+            fetched.parsed.flaw = "; ".join(Robots.parse(body, plan.job.agent).review) or None
         if ticket.task.role not in POLICY_ROLES:
-            self.find_links(plan, arrival, status, headers, body)
+            self.find_links(plan, fetched, status, headers, body)
 
-    def find_links(self, plan: Plan, arrival: Arrival, status: int, headers: Headers, body: bytes) -> None:
+    def find_links(
+        self, plan: Plan, fetched: FetchResult, status: int, headers: Headers, body: bytes
+    ) -> None:
         """The gate knows no links. A crawler's sender does."""
 
 
@@ -125,16 +127,16 @@ def _freshened(stored: Headers, fresh: Headers) -> Headers:
     return headers
 
 
-def hide_secrets(answer: Answer, spellings: list[str]) -> None:
+def hide_secrets(response: Response, spellings: list[str]) -> None:
     """APIs echo keys in their next links. One that is hidden here is set again when the link is followed."""
     for secret in spellings:
-        answer.body = answer.body.replace(secret.encode(), HIDDEN.encode())
-        answer.headers = CIMultiDict(
-            (name, value.replace(secret, HIDDEN)) for name, value in answer.headers.items()
+        response.body = response.body.replace(secret.encode(), HIDDEN.encode())
+        response.headers = CIMultiDict(
+            (name, value.replace(secret, HIDDEN)) for name, value in response.headers.items()
         )
 
 
-def unreadable(task: Task, error: Exception) -> Finds:
+def unreadable(task: Task, error: Exception) -> ParseResult:
     """For an error that no parser should raise. No page may end the run."""
     log.debug("Reading %s failed", task.url, exc_info=error)
-    return Finds(flaw=f"it could not be read: {type(error).__name__}")
+    return ParseResult(flaw=f"it could not be read: {type(error).__name__}")

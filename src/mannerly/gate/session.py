@@ -1,7 +1,7 @@
 """The gate for requests that are no part of a crawl: a user's own code, `inspect`, an archive's download.
 
-A desk is a transient job with one worker on a thread. So it shares budgets, policy files, takedowns and the
-audit log with every crawl on its store, and has no rules of its own.
+A session is a transient job with one worker on a thread. So it shares budgets, policy files, takedowns and
+the audit log with every crawl on its store, and has no rules of its own.
 """
 
 import asyncio
@@ -15,36 +15,35 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from mannerly.errors import StoreError, UsageError
-from mannerly.gate.errand import Download, Errand
-from mannerly.gate.request import Call
-from mannerly.gate.session_worker import Clerk
+from mannerly.gate.request import Call, Download, PendingRequest
+from mannerly.gate.session_worker import SessionWorker
 from mannerly.gate.settings import Settings
 from mannerly.job import Job, make_job
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.parse import urls
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
 from mannerly.store import calls, jobs, locate, open_store, policies
 from mannerly.store.opening import Place, exists
 
-__all__ = ["CLOSED", "Call", "Desk", "Fetched", "desk_job"]
+__all__ = ["CLOSED", "Call", "Fetched", "GateSession", "session_job"]
 
-NOWHERE = "https://desk.invalid/"
+NOWHERE = "https://session.invalid/"
 CLOSED = "This client is closed. Make a new one to send more."
 
 
 class Fetched(NamedTuple):
     url: str
     """After redirects."""
-    answer: Answer
+    response: Response
 
 
-def desk_job(url: str | None = None, *, as_flags: bool = False, **keys: Any) -> Job:
-    """A job for a desk, from flat keys. `headers`, `params` and `permission` hold at `url`'s origin."""
+def session_job(url: str | None = None, *, as_flags: bool = False, **keys: Any) -> Job:
+    """A job for a session, from flat keys. `headers`, `params` and `permission` hold at `url`'s origin."""
     return make_job([url or NOWHERE], as_flags=as_flags, **keys)
 
 
-class Desk:
+class GateSession:
     """Any thread may use it. Nothing is sent after it is closed."""
 
     def __init__(self, job: Job, store: Place | None = None, settings: Settings | None = None) -> None:
@@ -53,14 +52,16 @@ class Desk:
         db = open_store(self.place, create=True)
         try:
             own = job.model_copy(update={"name": f"own-{os.urandom(6).hex()}"})
-            self._clerk = Clerk(db, jobs.register(db, own, transient=True).id, settings or Settings())
+            self._worker = SessionWorker(
+                db, jobs.register(db, own, transient=True).id, settings or Settings()
+            )
         except BaseException:
             db.close()
             raise
         self._loop, self._lock = asyncio.new_event_loop(), threading.Lock()
         self._ending: BaseException | None = None
-        self._running = self._loop.create_task(self._clerk.run())
-        self._thread = threading.Thread(target=self._serve, name="mannerly-desk", daemon=True)
+        self._running = self._loop.create_task(self._worker.run())
+        self._thread = threading.Thread(target=self._serve, name="mannerly-session", daemon=True)
         self._thread.start()
 
     @classmethod
@@ -68,27 +69,27 @@ class Desk:
     def visiting(
         cls, job: Job, store: Place | None = None, settings: Settings | None = None
     ) -> Iterator[Self]:
-        """A desk on the store if there is one, and else on one that leaves no trace."""
+        """A session on the store if there is one, and else on one that leaves no trace."""
         place = locate(store, job.store)
         with (
             tempfile.TemporaryDirectory() as folder,
-            cls(job, place if exists(place) else Path(folder, "desk.db"), settings) as desk,
+            cls(job, place if exists(place) else Path(folder, "session.db"), settings) as session,
         ):
-            yield desk
+            yield session
 
     @property
     def has_ended(self) -> bool:
         """It was closed, or its store failed."""
         return self._ending is not None
 
-    def submit(self, call: Call) -> Future[Answer]:
+    def submit(self, call: Call) -> Future[Response]:
         """One hop, with the gate's retries. Cancelling the future withdraws a call that has not left."""
-        return self._start(Errand(call))
+        return self._start(PendingRequest(call))
 
     def probe(self, url: str, *, source: str | None = None, named: bool = True) -> Future[Site]:
         """What this origin's policy files say, once those that are missing or stale have been read."""
         call = Call(f"{urls.origin(url)}/robots.txt", named=named, source=source)
-        return self._start(Errand(call, Role.PROBE))
+        return self._start(PendingRequest(call, Role.PROBE))
 
     def site(self, url: str) -> Site:
         return self.probe(url).result()
@@ -106,21 +107,21 @@ class Desk:
     @contextmanager
     def stream(
         self, url: str | Call, headers: Mapping[str, str] | None = None
-    ) -> Iterator[tuple[Answer, Iterator[bytes]]]:
-        """A download of any size, after redirects. Only a 2xx answer has chunks."""
+    ) -> Iterator[tuple[Response, Iterator[bytes]]]:
+        """A download of any size, after redirects. Only a 2xx response has chunks."""
         call = Call(url, headers=headers or {}) if isinstance(url, str) else url
         _, outcome = self._follow(call, is_download=True)
         if not isinstance(outcome, Download):
             yield outcome, iter(())
             return
         try:
-            yield outcome.answer, iter(lambda: self._next_chunk(outcome), b"")
+            yield outcome.response, iter(lambda: self._next_chunk(outcome), b"")
         finally:
             self._tell(outcome.is_over.set)
 
     def close(self, *, at_once: bool = False) -> None:
         """Let what is in flight finish, unless `at_once`, and fail the calls that still wait."""
-        self._tell(self._running.cancel if at_once else self._clerk.stop)
+        self._tell(self._running.cancel if at_once else self._worker.stop)
         if threading.current_thread() is not self._thread:  # the garbage collector runs on any
             self._thread.join()
 
@@ -132,20 +133,20 @@ class Desk:
 
     def _follow(self, call: Call, *, is_download: bool) -> tuple[str, Any]:
         while True:
-            outcome = self._start(Errand(call, is_download=is_download)).result()
-            if not (isinstance(outcome, Answer) and (onward := call.after(outcome))):
+            outcome = self._start(PendingRequest(call, is_download=is_download)).result()
+            if not (isinstance(outcome, Response) and (onward := call.after(outcome))):
                 return call.url, outcome
             call = onward
 
-    def _start(self, errand: Errand) -> Future[Any]:
-        errand.call = errand.call.checked()
-        self.job.require_contact([errand.call.url])
+    def _start(self, pending: PendingRequest) -> Future[Any]:
+        pending.call = pending.call.checked()
+        self.job.require_contact([pending.call.url])
         with self._lock:
             if self._ending:
                 raise self._ending
-            self._clerk.accept(errand)
-        self._tell(self._clerk.stir)
-        return errand.outcome
+            self._worker.accept(pending)
+        self._tell(self._worker.wake)
+        return pending.outcome
 
     def _next_chunk(self, download: Download) -> bytes:
         async def read() -> bytes:
@@ -172,7 +173,7 @@ class Desk:
                 ending = error
             with self._lock:
                 self._ending = ending
-        with self._clerk.db as db, suppress(StoreError):  # then a later desk clears it away
-            calls.clear_away(db, self._clerk.job_id)
-        for errand in self._clerk.unanswered():
-            errand.end(ending)
+        with self._worker.db as db, suppress(StoreError):  # then a later session clears it away
+            calls.clear_away(db, self._worker.job_id)
+        for pending in self._worker.unanswered():
+            pending.end(ending)

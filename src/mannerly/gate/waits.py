@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from mannerly.gate.admit import NO_EXIT
+from mannerly.gate.admit import NO_LIVE_PROXY
 from mannerly.model import BudgetState
 from mannerly.rules import budget as arithmetic
 from mannerly.rules.budget import Budget
@@ -71,7 +71,7 @@ def _budget(stored: StoredJob, row: BudgetRow, free_at: float, now: float) -> Bu
 
 
 def _spelt_out(waits_for: str, stored: StoredJob) -> str:
-    if waits_for == NO_EXIT:
+    if waits_for == NO_LIVE_PROXY:
         exits = ", ".join(egress.name for egress in stored.job.egress)
         return f"no live exit among {exits or 'the proxy variables'}"
     return waits_for

@@ -10,19 +10,18 @@ from dataclasses import asdict
 from functools import partial
 
 from mannerly.errors import MannerlyError, StoreAway, StoreError
-from mannerly.gate.admit import Means
+from mannerly.gate.admit import Capacity
 from mannerly.gate.lease import Lease, LeaseLost
-from mannerly.gate.send import Arrival, Visitor
+from mannerly.gate.send import FetchResult, Sender
 from mannerly.gate.settings import Settings
-from mannerly.gate.turn import Gate, News, Turn
+from mannerly.gate.turn import Gate, Turn, TurnInput
 from mannerly.job import Job
-from mannerly.model import Answer, Fault
-from mannerly.net.departure import Clearance
-from mannerly.net.egress import Exit
-from mannerly.net.fetcher import Fetcher
-from mannerly.net.sockets import affordable_concurrency
+from mannerly.model import Fault, Response
+from mannerly.net.departure import SendGuard
+from mannerly.net.egress import ProxyConfig
+from mannerly.net.fetcher import Fetcher, affordable_concurrency
 from mannerly.parse import urls
-from mannerly.rules.tasks import Finds
+from mannerly.rules.tasks import ParseResult
 from mannerly.rules.verdict import Result, Verdict
 from mannerly.store import Database, lanes
 from mannerly.store.database import Locked
@@ -48,13 +47,13 @@ class Worker:
         self.db, self.job_id, self.settings = db, job_id, settings
         self.gate = Gate(db, job_id)
         self.is_stopping = False
-        self.no_exit_since: float | None = None
+        self.no_proxy_since: float | None = None
         self._concurrency = affordable_concurrency(settings.concurrency)
         self._lease = Lease(db, self.gate.plan.stored)
-        self._news = News()
+        self._inputs = TurnInput()
         self._in_flight: set[Ticket] = set()
-        self._errands: set[asyncio.Task[None]] = set()
-        self._stirred = asyncio.Event()
+        self._running: set[asyncio.Task[None]] = set()
+        self._woken = asyncio.Event()
         self._is_unsure = False
         self._away_since: float | None = None
         self._has_said_away = False
@@ -63,13 +62,13 @@ class Worker:
     def stop(self) -> None:
         """Admit nothing more, and end once what is in flight is settled."""
         self.is_stopping = True
-        self.stir()
+        self.wake()
 
-    def stir(self) -> None:
-        self._stirred.set()
+    def wake(self) -> None:
+        self._woken.set()
 
-    def make_visitor(self, fetcher: Fetcher) -> Visitor:
-        return Visitor(fetcher)
+    def make_sender(self, fetcher: Fetcher) -> Sender:
+        return Sender(fetcher)
 
     def between_turns(self) -> bool:
         """Do other work with the store. Returns whether there is more of it."""
@@ -84,26 +83,26 @@ class Worker:
 
     async def run(self) -> None:
         async with _fetcher_for(self.gate.plan.job, self._concurrency) as fetcher:
-            self._visitor = self.make_visitor(fetcher)
+            self._sender = self.make_sender(fetcher)
             self._lease.take()
             self.db.be_patient(LOCK_PATIENCE)
             try:
                 while (next_at := self._patient_step()) is not None:
                     await self._rest_until(next_at)
             finally:
-                for errand in self._errands:
-                    errand.cancel()
-                await asyncio.gather(*self._errands, return_exceptions=True)
+                for task in self._running:
+                    task.cancel()
+                await asyncio.gather(*self._running, return_exceptions=True)
                 with suppress(StoreError):  # then the lease lapses by itself
                     self._lease.give_back()
 
     async def _rest_until(self, moment: float) -> None:
-        timer = asyncio.get_running_loop().call_later(min(moment - time.monotonic(), POLL), self.stir)
+        timer = asyncio.get_running_loop().call_later(min(moment - time.monotonic(), POLL), self.wake)
         try:
-            await self._stirred.wait()
+            await self._woken.wait()
         finally:
             timer.cancel()
-        self._stirred.clear()
+        self._woken.clear()
         if self._crash:
             raise self._crash
 
@@ -141,16 +140,16 @@ class Worker:
         turn = self._turn()
         for ticket in turn.tickets:
             self._in_flight.add(ticket)
-            self._start(self._visit(ticket))
+            self._start(self._send(ticket))
         for lane in turn.look_ups:
             self._start(self._look_up(lane))
         self.after_turn(turn)
-        if not self._errands and not has_more and (self.is_stopping or self.is_finished()):
+        if not self._running and not has_more and (self.is_stopping or self.is_finished()):
             # All work seems far away just after the clock has gone back.
             return 0.0 if not self.is_stopping and self._renew_lease() else None
         if has_more:
             return 0.0
-        is_full = len(self._errands) >= self._concurrency
+        is_full = len(self._running) >= self._concurrency
         return time.monotonic() + POLL if turn.next_at is None or is_full else turn.next_at
 
     def _keep_lease(self) -> None:
@@ -164,7 +163,7 @@ class Worker:
 
     def _renew_lease(self) -> bool:
         """Returns whether the store's clock has jumped, in which case every lane is looked at afresh."""
-        exits = json.dumps([asdict(health) for health in self._visitor.fetcher.exits()])
+        exits = json.dumps([asdict(health) for health in self._sender.fetcher.exits()])
         if jump := self._lease.renew(exits, is_full=len(self._held()) >= self._concurrency):
             way = "forward, or the machine slept," if jump > 0 else "back"
             log.warning("The clock jumped %s by %s. The run goes on.", way, spoken_duration(abs(jump)))
@@ -173,59 +172,61 @@ class Worker:
         return bool(jump)
 
     def _turn(self) -> Turn:
-        slots = 0 if self.is_stopping else max(self._concurrency - len(self._errands), 0)
+        slots = 0 if self.is_stopping else max(self._concurrency - len(self._running), 0)
         try:
-            turn = self.gate.turn(self._news, self._means(slots))
+            turn = self.gate.turn(self._inputs, self._capacity(slots))
         except (MannerlyError, LeaseLost):
             raise
         except Exception:
-            if not self._news.arrivals:
+            if not self._inputs.results:
                 raise
             self._settle_singly()
-            turn = self.gate.turn(self._news, self._means(slots))
-        self._news = News()
+            turn = self.gate.turn(self._inputs, self._capacity(slots))
+        self._inputs = TurnInput()
         return turn
 
     def _settle_singly(self) -> None:
         """One page that cannot be stored must not take its batch with it."""
-        while self._news.arrivals:
-            arrival = self._news.arrivals[0]
+        while self._inputs.results:
+            fetched = self._inputs.results[0]
             self.gate.reconcile(self._lease.worker_id, self._held())
             try:
-                self.gate.turn(News([arrival]), self._means(0))
+                self.gate.turn(TurnInput([fetched]), self._capacity(0))
             except (MannerlyError, LeaseLost):
                 raise
             except Exception as error:
-                log.debug("Storing %s failed", arrival.ticket.task.url, exc_info=True)
-                arrival.capture, arrival.finds = None, Finds()
-                arrival.verdict = Verdict(Result.FAILED, f"it could not be stored: {type(error).__name__}")
-                self.gate.turn(News([arrival]), self._means(0))
-            del self._news.arrivals[0]
+                log.debug("Storing %s failed", fetched.ticket.task.url, exc_info=True)
+                fetched.capture, fetched.parsed = None, ParseResult()
+                fetched.verdict = Verdict(Result.FAILED, f"it could not be stored: {type(error).__name__}")
+                self.gate.turn(TurnInput([fetched]), self._capacity(0))
+            del self._inputs.results[0]
 
-    def _means(self, slots: int) -> Means:
+    def _capacity(self, slots: int) -> Capacity:
         lease = self._lease
-        return Means(lease.worker_id, slots, self._in_flight, self._visitor.fetcher.exits_wait, lease.heirs)
+        return Capacity(
+            lease.worker_id, slots, self._in_flight, self._sender.fetcher.proxy_wait, lease.handover_targets
+        )
 
     def _held(self) -> list[Ticket]:
-        return [*self._in_flight, *(arrival.ticket for arrival in self._news.arrivals)]
+        return [*self._in_flight, *(fetched.ticket for fetched in self._inputs.results)]
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
-        errand = asyncio.create_task(work)
-        self._errands.add(errand)
-        errand.add_done_callback(self._end)
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._end)
 
-    def _end(self, errand: asyncio.Task[None]) -> None:
-        self._errands.discard(errand)
-        if not errand.cancelled() and (error := errand.exception()):
+    def _end(self, task: asyncio.Task[None]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and (error := task.exception()):
             self._crash = error
-        self.stir()
+        self.wake()
 
-    async def _visit(self, ticket: Ticket) -> None:
-        clearance = Clearance(partial(self._may_leave, ticket), partial(self._has_left, ticket))
-        arrival = await self._visitor.visit(self.gate.plan, ticket, clearance)
+    async def _send(self, ticket: Ticket) -> None:
+        guard = SendGuard(partial(self._may_leave, ticket), partial(self._has_left, ticket))
+        fetched = await self._sender.send(self.gate.plan, ticket, guard)
         self._in_flight.remove(ticket)
-        self._news.arrivals.append(arrival)
-        self._heed(arrival)
+        self._inputs.results.append(fetched)
+        self._heed(fetched)
 
     def _may_leave(self, ticket: Ticket) -> bool:
         return not ticket.withdrawn and self._lease.is_fresh
@@ -233,24 +234,24 @@ class Worker:
     def _has_left(self, ticket: Ticket, transit: float) -> None:
         ticket.left, ticket.transit = time.monotonic() - transit, transit
         if ticket.awaited:
-            self._news.departures.append(ticket)
-            self.stir()
+            self._inputs.departures.append(ticket)
+            self.wake()
 
-    def _heed(self, arrival: Arrival) -> None:
-        if arrival.verdict.result in _HOLDS_BUDGET or arrival.verdict.wait:
+    def _heed(self, fetched: FetchResult) -> None:
+        if fetched.verdict.result in _HOLDS_BUDGET or fetched.verdict.wait:
             for other in self._in_flight:  # one that is still connecting can be called back
-                other.withdrawn |= other.budget_id == arrival.ticket.budget_id
-        self._note_exits(arrival.answer)
+                other.withdrawn |= other.budget_id == fetched.ticket.budget_id
+        self._note_proxies(fetched.response)
 
-    def _note_exits(self, answer: Answer) -> None:
-        if answer.fault is Fault.NO_EXIT:
-            self.no_exit_since = self.no_exit_since or time.monotonic()
+    def _note_proxies(self, response: Response) -> None:
+        if response.fault is Fault.NO_LIVE_PROXY:
+            self.no_proxy_since = self.no_proxy_since or time.monotonic()
         else:
-            self.no_exit_since = None
+            self.no_proxy_since = None
 
     async def _look_up(self, lane: Lane) -> None:
-        address = await self._visitor.fetcher.address(urls.host(f"{lane.origin}/"))
-        self._news.addresses.append((lane, address))
+        address = await self._sender.fetcher.address(urls.host(f"{lane.origin}/"))
+        self._inputs.addresses.append((lane, address))
 
 
 def _fetcher_for(job: Job, concurrency: int) -> Fetcher:
@@ -259,5 +260,5 @@ def _fetcher_for(job: Job, concurrency: int) -> Fetcher:
         timeout=job.timeout,
         connect_timeout=job.connect_timeout,
         concurrency=concurrency,
-        exits=[Exit(egress.name, egress.proxy, egress.region) for egress in job.egress],
+        exits=[ProxyConfig(egress.name, egress.proxy, egress.region) for egress in job.egress],
     )

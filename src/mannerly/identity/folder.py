@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mannerly.errors import MachineError, UsageError
-from mannerly.identity import addresses
-from mannerly.identity.page import MARK, page
+from mannerly.identity.page import MARK, addresses_json, job_addresses, page, proxy_addresses
 from mannerly.identity.signatures import DIRECTORY_PATH, Signer
 from mannerly.job import Job
 from mannerly.job.identity import check_contact
@@ -13,7 +12,7 @@ from mannerly.job.keys import make_key
 from mannerly.units import DAY, iso_time
 
 DIRECTORY_LIFETIME = 365 * DAY
-"""A static host cannot sign each answer, so the directory's signature must last."""
+"""A static host cannot sign each response, so the directory's signature must last."""
 
 _COMMON_NAMES = ("index.html", "_headers")
 
@@ -34,7 +33,7 @@ def publish(
     signer = Signer.of(job.signing) if job.signing else None
     files = {
         "index.html": page(job, signer, about=about, email=email),
-        "addresses.json": addresses.as_json(addresses.of_job(job), now),
+        "addresses.json": addresses_json(job_addresses(job), now),
     }
     if signer:
         files |= {DIRECTORY_PATH[1:]: signer.directory.decode(), "_headers": _headers_file(signer, now)}
@@ -51,7 +50,7 @@ def gaps(job: Job, email: str | None) -> Iterator[str]:
     if not job.egress and not job.addresses:
         yield "No address is listed. Give this machine's public one with --address, or addresses in the job."
     for egress in job.egress:
-        if not addresses.of_exit(egress):
+        if not proxy_addresses(egress):
             yield f"The exit {egress.name} is not listed. Give its [[egress]] the addresses that sites see."
 
 

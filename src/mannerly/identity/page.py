@@ -1,12 +1,14 @@
 """The page for the contact URL: what a site's operator wants to know after seeing us in a log."""
 
+import json
 from html import escape
+from ipaddress import ip_network
 
-from mannerly.identity import addresses
 from mannerly.identity.signatures import DIRECTORY_PATH, Signer
-from mannerly.job import Job
+from mannerly.job import Egress, Job
 from mannerly.model import Purpose
-from mannerly.units import spoken_duration
+from mannerly.parse import urls
+from mannerly.units import iso_time, spoken_duration
 
 MARK = "Written by mannerly identity"
 
@@ -54,6 +56,29 @@ def page(job: Job, signer: Signer | None, *, about: str | None = None, email: st
 """
 
 
+def proxy_addresses(egress: Egress) -> tuple[str, ...]:
+    """Those that the job states. Else the proxy's own, which is right for a proxy on one machine."""
+    if egress.addresses:
+        return egress.addresses
+    host = urls.host(f"http://{egress.proxy.partition('://')[2].rpartition('@')[2]}")
+    try:
+        return () if urls.is_private(host) else (str(ip_network(host)),)
+    except ValueError:  # a name, or a variable
+        return ()
+
+
+def job_addresses(job: Job) -> list[str]:
+    return list(
+        dict.fromkeys([*job.addresses, *(one for egress in job.egress for one in proxy_addresses(egress))])
+    )
+
+
+def addresses_json(networks: list[str], now: float) -> str:
+    """In the shape that the large crawlers publish, which firewalls can read already."""
+    prefixes = [{f"ipv{ip_network(network).version}Prefix": network} for network in networks]
+    return json.dumps({"creationTime": iso_time(now), "prefixes": prefixes}, indent=2) + "\n"
+
+
 def _stopping(job: Job) -> str:
     group = f"User-agent: {job.agent}"
     parts = [
@@ -88,7 +113,7 @@ def _manners(job: Job) -> str:
 
 def _recognising(job: Job, signer: Signer | None) -> str:
     parts = [f"<p>Every request has this header:</p>\n<pre>User-Agent: {escape(job.user_agent)}</pre>"]
-    if networks := addresses.of_job(job):
+    if networks := job_addresses(job):
         lines = escape("\n".join(networks))
         parts.append(
             f'<p>It uses these addresses, also <a href="addresses.json">as JSON</a>:</p>\n<pre>{lines}</pre>'

@@ -37,9 +37,9 @@ class Connector(TCPConnector):
             connection = await super().connect(req, traces, timeout)
             try:
                 if wire := self._fit_wire(connection, departure.route):
-                    if not departure.clearance.may_leave():
+                    if not departure.guard.may_leave():
                         raise Failed(Fault.WITHDRAWN, "the admission lapsed while connecting")
-                    wire.expect_answer()
+                    wire.expect_response()
                     departure.wire = wire
                     return connection
             except BaseException:

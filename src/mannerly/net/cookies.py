@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from mannerly.net.target import Target
+from mannerly.net.message import Target
 
 MAX_COOKIE = 4096  # characters of name and value
 MAX_JAR = 32 * 1024

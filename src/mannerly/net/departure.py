@@ -12,9 +12,9 @@ from aiohttp.connector import Connection
 from mannerly.net.wire import Wire
 
 
-class Clearance(NamedTuple):
+class SendGuard(NamedTuple):
     may_leave: Callable[[], bool]
-    """Asked when the connection is up, and again for each further exit. False withdraws the request."""
+    """Asked when the connection is up, and again for each further proxy. False withdraws the request."""
     has_left: Callable[[float], None]
     """Told once nothing but the network can delay the request, with the seconds since it was written."""
 
@@ -22,7 +22,7 @@ class Clearance(NamedTuple):
 @dataclass(slots=True)
 class Departure:
     route: Hashable
-    clearance: Clearance
+    guard: SendGuard
     is_forwarded: bool
     """By a proxy that takes the request first, and then looks the site up and connects to it."""
     wire: Wire | None = None
@@ -34,12 +34,12 @@ class Departure:
         if self.is_forwarded:
             self.with_proxy_since = time.monotonic()
         else:
-            self.clearance.has_left(0.0)
+            self.guard.has_left(0.0)
 
     def answered_or_given_up(self) -> None:
         """Nothing sooner shows that a proxy no longer holds the request."""
         if self.with_proxy_since is not None:
-            self.clearance.has_left(time.monotonic() - self.with_proxy_since)
+            self.guard.has_left(time.monotonic() - self.with_proxy_since)
 
 
 DEPARTURE: ContextVar[Departure] = ContextVar("departure")

@@ -1,6 +1,6 @@
-"""Which exit a request leaves through. No I/O: the time and the environment are arguments.
+"""Which proxy a request leaves through. No I/O: the time and the environment are arguments.
 
-With a pool, nothing goes direct or through another region. A budget leaves its exit only when that fails.
+With a pool, nothing goes direct or through another region. A budget leaves its proxy only when that fails.
 """
 
 import ipaddress
@@ -15,7 +15,7 @@ from mannerly.errors import UsageError
 from mannerly.job.secrets import expand
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
-from mannerly.net.target import Target
+from mannerly.net.message import Target
 from mannerly.parse.urls import is_loopback
 
 FIRST_REST = 2.0
@@ -27,14 +27,14 @@ _ADDRESS = re.compile(r"(\[[0-9a-f:.]+\]|[-\w.]+)(?::([0-9]{1,5}))?/?", re.ASCII
 
 
 @dataclass(frozen=True, slots=True)
-class Exit:
+class ProxyConfig:
     name: str
     proxy: str = field(repr=False)
     region: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class ExitHealth:
+class ProxyHealth:
     name: str
     region: str | None
     fault: str
@@ -42,9 +42,9 @@ class ExitHealth:
 
 
 class Proxy:
-    """An exit in use: its address and credentials, and its health."""
+    """A proxy in use: its address and credentials, and its health."""
 
-    def __init__(self, configured: Exit) -> None:
+    def __init__(self, configured: ProxyConfig) -> None:
         self.name, self.region = configured.name, configured.region
         scheme, credentials, address = _split(configured.proxy)
         parts = _ADDRESS.fullmatch(address.lower())
@@ -59,7 +59,7 @@ class Proxy:
         if self.socks and max(map(len, self.credentials.split(b":", 1))) > 255:  # RFC 1929 §2
             raise UsageError(f"Exit {self.name!r} needs a user name and a password of up to 255 bytes each")
         self.proven = False
-        """It has carried an answer, so its credentials are good."""
+        """It has carried a response, so its credentials are good."""
         self.rests_until = 0.0
         self.fault = ""
         self._next_rest = FIRST_REST
@@ -83,7 +83,7 @@ class Proxy:
 
 
 class Pool:
-    def __init__(self, exits: Sequence[Exit], environment: Mapping[str, str]) -> None:
+    def __init__(self, exits: Sequence[ProxyConfig], environment: Mapping[str, str]) -> None:
         self._pool = {configured.name: Proxy(configured) for configured in exits}
         self._by_scheme = {} if exits else _from_environment(environment)
         self._exempt = _setting(environment, "NO_PROXY").lower().replace(",", " ").split()
@@ -99,7 +99,7 @@ class Pool:
         budget: str = "",
         tried: Collection[Proxy] = (),
     ) -> Proxy | None:
-        """The exit to take, or None to go direct."""
+        """The proxy to take, or None to go direct."""
         if self._pool or region:
             usual = self._pool.get(sticks_to or "")
             if usual and region in (None, usual.region) and usual.rests_until <= now and usual not in tried:
@@ -112,8 +112,8 @@ class Pool:
         live = [proxy for proxy in allowed if proxy.rests_until <= now and proxy not in tried]
         if not live:
             faults = "; ".join(f"{proxy.name}: {proxy.fault or 'resting'}" for proxy in allowed)
-            raise Failed(Fault.NO_EXIT, f"no live exit ({faults or f'none is in region {region}'})")
-        # Rendezvous hashing: every worker agrees, and an exit's fall moves only its own budgets.
+            raise Failed(Fault.NO_LIVE_PROXY, f"no live exit ({faults or f'none is in region {region}'})")
+        # Rendezvous hashing: every worker agrees, and a proxy's fall moves only its own budgets.
         return max(live, key=lambda proxy: blake2b(f"{budget} {proxy.name}".encode(), digest_size=8).digest())
 
     def is_direct(self, host: str) -> bool:
@@ -128,8 +128,8 @@ class Pool:
             until = max((proxy.rests_until for proxy in self._all), default=now)
         return max(0.0, until - now)
 
-    def health(self) -> list[ExitHealth]:
-        return [ExitHealth(p.name, p.region, p.fault) for p in self._all]
+    def health(self) -> list[ProxyHealth]:
+        return [ProxyHealth(p.name, p.region, p.fault) for p in self._all]
 
     def _in(self, region: str | None) -> list[Proxy]:
         return [proxy for proxy in self._pool.values() if region in (None, proxy.region)]
@@ -161,7 +161,7 @@ def _setting(environment: Mapping[str, str], name: str) -> str:
 def _from_environment(environment: Mapping[str, str]) -> dict[str, Proxy]:
     def proxy(name: str) -> Proxy | None:
         url = _setting(environment, name)
-        return Proxy(Exit(name, url)) if url else None
+        return Proxy(ProxyConfig(name, url)) if url else None
 
     found = {"http": proxy("HTTP_PROXY"), "https": proxy("HTTPS_PROXY")}
     fallback = None if all(found.values()) else proxy("ALL_PROXY")

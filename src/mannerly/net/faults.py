@@ -21,8 +21,8 @@ class Failed(Exception):
         self.fault = fault
 
 
-class ExitFailed(Exception):
-    """The exit is provably at fault, and the site has seen nothing."""
+class ProxyFailed(Exception):
+    """The proxy is provably at fault, and the site has seen nothing."""
 
 
 class StreamCut(MannerlyError):
@@ -30,7 +30,7 @@ class StreamCut(MannerlyError):
 
 
 def explain(error: BaseException) -> Failed:
-    """In our own words, since aiohttp's quote the URL and the answer."""
+    """In our own words, since aiohttp's quote the URL and the response."""
     while isinstance(error, ClientError) and error.__cause__:
         error = error.__cause__
     if isinstance(error, Failed):

@@ -1,11 +1,12 @@
 """Send one admitted request, and say what came of it.
 
 The site sees it at most once: nothing is resent, and no redirect is followed. Whatever a site, a proxy or
-the network does comes back as an Answer, never as an exception.
+the network does comes back as a Response, never as an exception.
 """
 
 import asyncio
 import os
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Hashable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -14,22 +15,24 @@ from typing import Self
 
 from multidict import CIMultiDict
 
-from mannerly.model import Answer, Fault
+from mannerly.model import Fault, Response
 from mannerly.net.cookies import Jars
-from mannerly.net.departure import Clearance
-from mannerly.net.egress import Exit, ExitHealth, Pool, Proxy
-from mannerly.net.faults import ExitFailed, Failed, StreamCut
-from mannerly.net.message import Message, sendable
+from mannerly.net.departure import SendGuard
+from mannerly.net.egress import Pool, Proxy, ProxyConfig, ProxyHealth
+from mannerly.net.faults import Failed, ProxyFailed, StreamCut
+from mannerly.net.message import Message, Target, sendable
 from mannerly.net.resolver import Resolver
-from mannerly.net.response import Response
+from mannerly.net.response import IncomingResponse
 from mannerly.net.sessions import Sessions
-from mannerly.net.target import Target
 from mannerly.parse import codings
 
 __all__ = ["Fetcher", "Request", "StreamCut"]
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 MAX_IDLE = 256
+
+RESERVED_FILES = 64  # the store, the outputs, DNS look-ups
+FILES_PER_REQUEST = 2  # its own socket, and an idle one
 
 
 @dataclass(slots=True)
@@ -40,17 +43,17 @@ class Request:
     """Beyond User-Agent, Accept and Accept-Encoding, or instead of them. Secrets are already expanded."""
     max_size: int
     """Of the decoded body."""
-    clearance: Clearance
+    guard: SendGuard
     may_be_private: bool = False
     wants: Callable[[str], bool] | None = None
-    """Given a 2xx answer's Content-Type. False leaves the body unread."""
+    """Given a 2xx response's Content-Type. False leaves the body unread."""
     jar: Hashable | None = None
     """Whose cookies to send and keep."""
     region: str | None = None
     egress: str | None = None
-    """The exit that the budget sticks to."""
+    """The proxy that the budget sticks to."""
     budget: str = ""
-    """Spreads the budgets that have no exit yet over the pool."""
+    """Spreads the budgets that have no proxy yet over the pool."""
     truncate: bool = False
     """Keep the first `max_size` bytes of a longer body instead of failing."""
     method: str = "GET"
@@ -65,7 +68,7 @@ class Fetcher:
         timeout: float,
         connect_timeout: float,
         concurrency: int,
-        exits: Sequence[Exit] = (),
+        exits: Sequence[ProxyConfig] = (),
     ) -> None:
         self._timeout = timeout
         self._usual = sendable(
@@ -83,41 +86,43 @@ class Fetcher:
         self._resolver.close()
         await self._sessions.close()
 
-    async def fetch(self, request: Request) -> Answer:
-        """Only a 2xx body is read whole. Any other answer has no fault, and as much body as came at once."""
-        answer, started = Answer(), time.monotonic()
-        if response := await self._ask(request, answer, self._usual):
+    async def fetch(self, request: Request) -> Response:
+        """Only a 2xx body is read whole. Any other has no fault, and as much body as came at once."""
+        response, started = Response(), time.monotonic()
+        if incoming := await self._ask(request, response, self._usual):
             try:
                 deadline = started + self._timeout
-                if response.status >= 300:
-                    answer.body = await response.glimpse(deadline)
-                elif request.wants and not request.wants(answer.headers.get("Content-Type", "")):
+                if incoming.status >= 300:
+                    response.body = await incoming.glimpse(deadline)
+                elif request.wants and not request.wants(response.headers.get("Content-Type", "")):
                     raise Failed(Fault.UNWANTED_TYPE, "the content type is not one that the job asks for")
                 else:
-                    answer.body = await response.whole(request.max_size, deadline, truncate=request.truncate)
+                    response.body = await incoming.whole(
+                        request.max_size, deadline, truncate=request.truncate
+                    )
             except Failed as failure:
-                answer.fault, answer.detail = failure.fault, str(failure)
+                response.fault, response.detail = failure.fault, str(failure)
             finally:
-                response.close()
-        answer.elapsed = time.monotonic() - started
-        return answer
+                incoming.close()
+        response.elapsed = time.monotonic() - started
+        return response
 
     @asynccontextmanager
-    async def stream(self, request: Request) -> AsyncIterator[tuple[Answer, AsyncIterator[bytes]]]:
-        """A download of any size, as it comes. Only a 2xx answer has chunks; they may raise StreamCut."""
-        answer, started = Answer(), time.monotonic()
-        response = await self._ask(request, answer, self._usual | {"Accept-Encoding": "identity"})
+    async def stream(self, request: Request) -> AsyncIterator[tuple[Response, AsyncIterator[bytes]]]:
+        """A download of any size, as it comes. Only a 2xx response has chunks; they may raise StreamCut."""
+        response, started = Response(), time.monotonic()
+        incoming = await self._ask(request, response, self._usual | {"Accept-Encoding": "identity"})
         try:
-            if response and response.status >= 300:
-                answer.body = await response.glimpse(started + self._timeout)
-            answer.elapsed = time.monotonic() - started
-            yield answer, self._chunks(response)
+            if incoming and incoming.status >= 300:
+                response.body = await incoming.glimpse(started + self._timeout)
+            response.elapsed = time.monotonic() - started
+            yield response, self._chunks(incoming)
         finally:
-            if response:
-                response.close()
+            if incoming:
+                incoming.close()
 
     async def address(self, host: str) -> str | None:
-        """The address that a request would connect to. None if that is unknown, or up to an exit."""
+        """The address that a request would connect to. None if that is unknown, or up to a proxy."""
         if not self._pool.is_direct(host):
             return None
         try:
@@ -126,8 +131,8 @@ class Fetcher:
         except (Failed, TimeoutError):
             return None
 
-    def exits_wait(self, region: str | None, url: str | None = None) -> float:
-        """Seconds until a request for this region has an exit to try; 0.0 if it has one now.
+    def proxy_wait(self, region: str | None, url: str | None = None) -> float:
+        """Seconds until a request for this region has a proxy to try; 0.0 if it has one now.
 
         Given a URL, or just its origin, a proxy of the environment counts only if that URL needs it.
         """
@@ -138,28 +143,32 @@ class Fetcher:
                 return self._pool.wait(region, now, Target.of(url))
         return wait
 
-    def exits(self) -> list[ExitHealth]:
+    def exits(self) -> list[ProxyHealth]:
         return self._pool.health()
 
-    async def _ask(self, request: Request, answer: Answer, usual: dict[str, str]) -> Response | None:
-        """Fill in the answer's status and headers and return the unread rest, or else fill in its fault."""
+    async def _ask(
+        self, request: Request, response: Response, usual: dict[str, str]
+    ) -> IncomingResponse | None:
+        """Fill in the response's status and headers and return the unread rest, or else fill in its fault."""
         try:
             target = Target.of(request.url)
             message = Message(request.method, target, self._headers(request, target, usual), request.body)
             async with asyncio.timeout(self._timeout):
-                response = await self._through_any_exit(request, message, answer)
+                incoming = await self._through_any_proxy(request, message, response)
         except TimeoutError:
-            answer.fault, answer.detail = Fault.TIMEOUT, f"no answer within {self._timeout:g} s"
+            response.fault, response.detail = Fault.TIMEOUT, f"no answer within {self._timeout:g} s"
             return None
         except Failed as failure:
-            answer.fault, answer.detail = failure.fault, str(failure)
+            response.fault, response.detail = failure.fault, str(failure)
             return None
-        answer.status, answer.headers = response.status, response.headers
-        if request.jar is not None and "Set-Cookie" in response.headers:
-            self._jars.keep(request.jar, target, response.headers.getall("Set-Cookie"), time.time())
-        return response
+        response.status, response.headers = incoming.status, incoming.headers
+        if request.jar is not None and "Set-Cookie" in incoming.headers:
+            self._jars.keep(request.jar, target, incoming.headers.getall("Set-Cookie"), time.time())
+        return incoming
 
-    async def _through_any_exit(self, request: Request, message: Message, answer: Answer) -> Response:
+    async def _through_any_proxy(
+        self, request: Request, message: Message, response: Response
+    ) -> IncomingResponse:
         tried: list[Proxy] = []
         while True:
             proxy = self._pool.choose(
@@ -170,20 +179,18 @@ class Fetcher:
                 budget=request.budget,
                 tried=tried,
             )
-            answer.egress = proxy.name if proxy else None
+            response.egress = proxy.name if proxy else None
             try:
-                response = await self._sessions.send(
-                    message, proxy, request.may_be_private, request.clearance
-                )
-            except ExitFailed as failure:
+                incoming = await self._sessions.send(message, proxy, request.may_be_private, request.guard)
+            except ProxyFailed as failure:
                 assert proxy
                 proxy.failed(str(failure), time.monotonic())
                 tried.append(proxy)
-                answer.egress = None
+                response.egress = None
             else:
                 if proxy:
                     proxy.worked()
-                return response
+                return incoming
 
     def _headers(self, request: Request, target: Target, usual: dict[str, str]) -> CIMultiDict[str]:
         headers = CIMultiDict(Host=target.authority, **usual)
@@ -193,10 +200,10 @@ class Fetcher:
             headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), cookies])
         return headers
 
-    async def _chunks(self, response: Response | None) -> AsyncIterator[bytes]:
-        while response and response.status < 300:
+    async def _chunks(self, incoming: IncomingResponse | None) -> AsyncIterator[bytes]:
+        while incoming and incoming.status < 300:
             try:
-                chunk = await response.read(time.monotonic() + self._timeout)
+                chunk = await incoming.read(time.monotonic() + self._timeout)
             except TimeoutError:
                 raise StreamCut(f"The download stalled for {self._timeout:g} s") from None
             except Failed as failure:
@@ -204,3 +211,20 @@ class Fetcher:
             if not chunk:
                 return
             yield chunk
+
+
+def affordable_concurrency(wanted: int) -> int:
+    """Raise the soft limit where that is needed and allowed, and say how many requests may be in flight."""
+    if sys.platform == "win32":
+        return wanted
+    import resource
+
+    needed = RESERVED_FILES + FILES_PER_REQUEST * wanted
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return wanted
+    raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    with suppress(ValueError, OSError):  # macOS has a ceiling below its stated hard limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+        soft = raised
+    return max(1, (soft - RESERVED_FILES) // FILES_PER_REQUEST)

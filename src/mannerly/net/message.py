@@ -1,18 +1,50 @@
-"""A request as it will be written. What cannot be sent is refused before any connection is made."""
+"""A request as it will be written, and where it goes. What cannot be sent is refused before connecting."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from multidict import CIMultiDict
 
 from mannerly.errors import UsageError
-from mannerly.net.target import Target
+from mannerly.model import Fault
+from mannerly.net.faults import Failed
+
+_URL = re.compile(
+    r"(https?)://(?:[^/?#]*@)?((\[[0-9a-f:.]+\]|[^/?#:]+)(?::([0-9]{1,5}))?)([/?][^#]*)?(?:#|\Z)"
+)
+_UNSENDABLE = re.compile(r"[^!-~]")
 
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _BREAK = re.compile(r"[\r\n\0]")
 _CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f\x7f]")  # a site's own ETag may hold one; aiohttp would raise
 _FRAMING = {"content-length", "transfer-encoding", "expect"}
+
+
+class Target(NamedTuple):
+    """A URL, cut where the wire needs it and otherwise untouched."""
+
+    scheme: str
+    authority: str
+    host: str  # an IPv6 address keeps its brackets
+    port: int
+    path: str  # with the query
+
+    @classmethod
+    def of(cls, url: str) -> "Target":
+        parts = _URL.match(url)
+        if not parts or _UNSENDABLE.search(url, 0, parts.end()) or int(parts[4] or 0) > 65535:
+            raise Failed(Fault.NO_SUCH_HOST, "the URL is not one that HTTP can ask for")
+        scheme, authority, host, port, path = parts.groups("")
+        default_port = 443 if scheme == "https" else 80
+        return cls(
+            scheme, authority, host, int(port or default_port), path if path[:1] == "/" else "/" + path
+        )
+
+    @property
+    def bare_host(self) -> str:
+        return self.host.strip("[]")
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""An answer whose head has come, and whose body is still on the connection."""
+"""A response whose head has come, and whose body is still on the connection."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ GLIMPSE_SECONDS = 1.0
 THROTTLED_GLIMPSE_SECONDS = 0.05  # others may be admitted until the backoff is known
 
 
-class Response:
+class IncomingResponse:
     def __init__(self, response: ClientResponse, wire: Wire) -> None:
         self.status = response.status
         self.headers = response.headers
@@ -65,7 +65,7 @@ class Response:
         return decoder.body
 
     def close(self) -> None:
-        """A connection whose answer came to its end has already been kept; any other is closed."""
+        """A connection whose response came to its end has already been kept; any other is closed."""
         if not self._response.closed:
             self._response.close()
 

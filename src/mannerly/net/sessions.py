@@ -1,4 +1,4 @@
-"""aiohttp, with everything turned off that would resend, rewrite or add to a request or its answer.
+"""aiohttp, with everything turned off that would resend, rewrite or add to a request or its response.
 
 Each way out has a session of its own, so a kept connection never serves a request that could not open it.
 """
@@ -23,12 +23,12 @@ from yarl import URL
 
 from mannerly.model import Fault, Headers
 from mannerly.net.connector import Connector
-from mannerly.net.departure import DEPARTURE, Clearance, Departure, ReportedRequest
+from mannerly.net.departure import DEPARTURE, Departure, ReportedRequest, SendGuard
 from mannerly.net.egress import Proxy
-from mannerly.net.faults import ExitFailed, Failed, explain
+from mannerly.net.faults import Failed, ProxyFailed, explain
 from mannerly.net.message import Message
 from mannerly.net.resolver import Resolver
-from mannerly.net.response import Response
+from mannerly.net.response import IncomingResponse
 from mannerly.net.tunnels import HttpConnector, refuses_credentials
 from mannerly.net.wire import MAX_HEAD, IdleWires
 from mannerly.parse.urls import is_private
@@ -43,15 +43,15 @@ class Sessions:
         self._sessions: dict[tuple[Proxy | None, bool], ClientSession] = {}
 
     async def send(
-        self, message: Message, proxy: Proxy | None, may_be_private: bool, clearance: Clearance
-    ) -> Response:
-        """Up to the answer's head. Raises Failed or ExitFailed."""
+        self, message: Message, proxy: Proxy | None, may_be_private: bool, guard: SendGuard
+    ) -> IncomingResponse:
+        """Up to the response's head. Raises Failed or ProxyFailed."""
         target, way = message.target, (proxy, may_be_private)
         if not may_be_private and is_private(target.bare_host):
             raise Failed(Fault.PRIVATE_ADDRESS, f"{target.host} is a private address")
         session = self._sessions.get(way) or self._sessions.setdefault(way, self._open(*way))
         forwarded = proxy is not None and proxy.forwards(target)
-        departure = Departure((proxy, target.scheme, target.authority), clearance, forwarded)
+        departure = Departure((proxy, target.scheme, target.authority), guard, forwarded)
         token = DEPARTURE.set(departure)
         try:
             # With the query left in the path, yarl keeps even a bare "?".
@@ -60,7 +60,7 @@ class Sessions:
             if proxy and forwarded and refuses_credentials(proxy, response):
                 departure.with_proxy_since = None  # it goes no further
                 response.close()
-                raise ExitFailed(f"it refused our credentials ({response.status})")
+                raise ProxyFailed(f"it refused our credentials ({response.status})")
         except (Failed, ValueError) as error:
             wire = departure.wire
             if wire and wire.requests > 1:
@@ -71,7 +71,7 @@ class Sessions:
             departure.answered_or_given_up()
         assert departure.wire
         departure.wire.doubtful = _may_hang_up(response.headers, forwarded)
-        return Response(response, departure.wire)
+        return IncomingResponse(response, departure.wire)
 
     async def close(self) -> None:
         self._idle.close()

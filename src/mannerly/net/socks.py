@@ -1,4 +1,4 @@
-"""Connect through a SOCKS5 exit, with python-socks. The exit resolves the site's name."""
+"""Connect through a SOCKS5 proxy, with python-socks. The proxy resolves the site's name."""
 
 import asyncio
 import math
@@ -13,14 +13,14 @@ from aiohttp.client_proto import ResponseHandler
 from python_socks import ProxyError, ProxyType
 from python_socks.async_.asyncio import Proxy as SocksClient
 
-from mannerly.net.faults import ExitFailed, explain
+from mannerly.net.faults import ProxyFailed, explain
 from mannerly.net.resolver import family
-from mannerly.net.tunnels import ExitConnector
+from mannerly.net.tunnels import ProxyConnector
 
 NEXT_ADDRESS_AFTER = 0.25  # RFC 8305 §5
 
 
-class SocksConnector(ExitConnector):
+class SocksConnector(ProxyConnector):
     async def _create_direct_connection(
         self, req: ClientRequest, *_: Any, **__: Any
     ) -> tuple[asyncio.Transport, ResponseHandler]:
@@ -47,7 +47,7 @@ class SocksConnector(ExitConnector):
             if error.error_code:
                 raise self._no_tunnel(str(error).lower()) from None
             if "authentication" in str(error):
-                raise ExitFailed("it refused our credentials") from None
+                raise ProxyFailed("it refused our credentials") from None
             raise self._broken_handshake(str(error).lower()) from None
         except OSError as error:
             raise self._broken_handshake(str(explain(error))) from None

@@ -41,7 +41,7 @@ class Wire(asyncio.Protocol):
     def reusable(self) -> bool:
         return self._open and not self.doubtful
 
-    def expect_answer(self) -> None:
+    def expect_response(self) -> None:
         self._idle.remove(self)
         self.requests += 1
         self._head, self._room = bytearray(), MAX_HEAD

@@ -70,7 +70,7 @@ class Extractor:
             return []
         if isinstance(document, JsonDocument):
             return [json.dumps(item, sort_keys=True) for item in self._items(document)]
-        # Not the markup itself, which may hold a new token or a position in every answer.
+        # Not the markup itself, which may hold a new token or a position in every response.
         return [
             json.dumps([record.values, _text(item), [link.attrs["href"] for link in item.css("a[href]")]])
             for item, record in self._read(document)

@@ -9,9 +9,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from mannerly.parse import urls
 from mannerly.parse.charsets import to_utf8
-from mannerly.parse.markup import parse
+from mannerly.parse.markup import TooDeep, parse
 from mannerly.parse.media import media_type
-from mannerly.parse.nesting import TooDeep
 
 __all__ = ["Page", "TooDeep", "check_selector"]
 
@@ -34,7 +33,7 @@ _BLOCK = re.compile(
 
 
 class Page:
-    """Raises `TooDeep` for markup past the limits of `mannerly.parse.nesting`, and nothing else."""
+    """Raises `TooDeep` for markup past the limits of `mannerly.parse.markup`, and nothing else."""
 
     def __init__(self, body: bytes, url: str, content_type: str = "") -> None:
         self.url = url

@@ -10,9 +10,8 @@ from itertools import chain, islice
 from typing import cast
 
 from mannerly.errors import MannerlyError, UsageError
-from mannerly.parse.delimited import SAMPLE_ROWS, Row, rows_of
+from mannerly.parse.delimited import COMMENT, SAMPLE_ROWS, Row, rows_of, url_columns, urls_in
 from mannerly.parse.saved_text import SAMPLE_BYTES, saved_lines
-from mannerly.parse.url_cells import COMMENT, url_columns, urls_in
 from mannerly.parse.workbook import sheets
 from mannerly.text import visible
 

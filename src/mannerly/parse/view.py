@@ -56,7 +56,7 @@ class Element:
 
 @dataclass(frozen=True, eq=False)
 class PageView:
-    """One answer of a site. On a page that is not HTML, selectors match nothing."""
+    """One response of a site. On a page that is not HTML, selectors match nothing."""
 
     url: str
     status: int

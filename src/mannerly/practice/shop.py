@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from mannerly.errors import UsageError
 from mannerly.practice import pages
-from mannerly.practice.catalogue import PRODUCTS
+from mannerly.practice.pages import PRODUCTS
 
 PAGES_PER_SECOND = 5
 WORK_SECONDS = 0.05

@@ -14,10 +14,10 @@ from mannerly.crawler.seed import first_links
 from mannerly.gate.plan import Plan
 from mannerly.gate.settings import Settings
 from mannerly.job import Job
-from mannerly.preflight.asker import Asker, desks
 from mannerly.preflight.findings import Findings, Inspection
+from mannerly.preflight.inspector import Inspector, sessions
 from mannerly.preflight.survey import survey
-from mannerly.preflight.trial import MOST_PAGES, Rehearsal
+from mannerly.preflight.trial import MOST_PAGES, TrialRun
 from mannerly.store import jobs, open_store
 
 __all__ = ["Findings", "Inspection", "inspect_job", "inspect_site"]
@@ -26,24 +26,24 @@ __all__ = ["Findings", "Inspection", "inspect_job", "inspect_site"]
 def inspect_site(job: Job, store: str | None) -> Findings:
     """Of the job's first start URL."""
     plan = _plan_of(job)
-    with desks(job, store) as both:
-        return survey(Asker(plan, next(iter(plan.sources.values())), *both), job.source[0].start[0])
+    with sessions(job, store) as both:
+        return survey(Inspector(plan, next(iter(plan.sources.values())), *both), job.source[0].start[0])
 
 
 def inspect_job(job: Job, store: str | None) -> Iterator[Inspection]:
     """For each source: the site of its first URL, and a trial of its selectors."""
     plan = _plan_of(job)
-    with desks(job, store) as both:
+    with sessions(job, store) as both:
         for source in plan.sources.values():
-            asker = Asker(plan, source, *both)
-            rehearsal = Rehearsal(asker, plan, source)
+            inspector = Inspector(plan, source, *both)
+            trial_run = TrialRun(inspector, plan, source)
             if source.source.kind == "warc":
-                yield Inspection(None, source.source.name, rehearsal.of_archive())
+                yield Inspection(None, source.source.name, trial_run.of_archive())
                 continue
             starts = list(islice(first_links(plan, source), MOST_PAGES))
             for link in starts:
-                asker.name(link.url)
-            yield Inspection(survey(asker, starts[0].url), source.source.name, rehearsal.of_site(starts))
+                inspector.name(link.url)
+            yield Inspection(survey(inspector, starts[0].url), source.source.name, trial_run.of_site(starts))
 
 
 def _plan_of(job: Job) -> Plan:

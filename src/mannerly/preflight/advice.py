@@ -6,13 +6,13 @@ from typing import Any
 
 from mannerly.parse import urls
 from mannerly.parse.media import Kind
-from mannerly.preflight.findings import Clues, Findings
+from mannerly.preflight.findings import Findings, PageHints
 from mannerly.rules.limits import Limits
 from mannerly.units import DAY, UNLIMITED
 
 MOST_STARTS = 10
 
-_PAGE = Clues(Kind.HTML)
+_PAGE = PageHints(Kind.HTML)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,29 +37,29 @@ def least_time(pages: int, limits: Limits) -> float:
 
 
 def advise(findings: Findings) -> Advice:
-    clues = findings.clues or _PAGE
+    hints = findings.hints or _PAGE
     if obstacle := _obstacle(findings):
         return Advice("none", [obstacle])
-    way, how, keys = _way_in(findings, clues)
+    way, how, keys = _way_in(findings, hints)
     sentences = [how]
-    if clues.kind is Kind.HTML and (better := clues.apis or clues.datasets):
-        way = "api" if clues.apis else "dataset"
-        offer = "an API" if clues.apis else "its data as a download"
+    if hints.kind is Kind.HTML and (better := hints.apis or hints.datasets):
+        way = "api" if hints.apis else "dataset"
+        offer = "an API" if hints.apis else "its data as a download"
         sentences = [
             f"The site seems to offer {offer}, so look at that first: {better[0].url}",
             f"Otherwise: {how}",
         ]
-    if clues.needs_scripts:
+    if hints.needs_scripts:
         sentences.append(
             "This page is drawn by scripts, which Mannerly does not run, so expect little of it."
         )
     if barred := [purpose for purpose, verdict in findings.purposes.items() if not verdict.allowed]:
         sentences.append(f"Do not use it for {', '.join(barred)}.")
-    if clues.notice and not clues.license:
+    if hints.notice and not hints.license:
         sentences.append("The page forbids copying, so ask its owner before you reuse its text.")
-    if clues.terms:
+    if hints.terms:
         sentences.append("Read the terms before you start.")
-    return Advice(way, sentences, keys | ({"terms": clues.terms[0].url} if clues.terms else {}))
+    return Advice(way, sentences, keys | ({"terms": hints.terms[0].url} if hints.terms else {}))
 
 
 def command_for(advice: Advice) -> str | None:
@@ -87,29 +87,29 @@ def _obstacle(findings: Findings) -> str | None:
     return None
 
 
-def _way_in(findings: Findings, clues: Clues) -> tuple[str, str, dict[str, Any]]:
-    url, census, folder = findings.url, findings.census, urls.folder(findings.url)
+def _way_in(findings: Findings, hints: PageHints) -> tuple[str, str, dict[str, Any]]:
+    url, sitemap_count, folder = findings.url, findings.sitemap_count, urls.folder(findings.url)
     keys: dict[str, Any] = {"start": [url]}
-    if clues.kind is Kind.JSON:
+    if hints.kind is Kind.JSON:
         keys |= {
             "kind": "api",
-            "each": clues.items_path,
-            "paginate": {"by": "link"} if clues.has_next_link else None,
+            "each": hints.items_path,
+            "paginate": {"by": "link"} if hints.has_next_link else None,
         }
         return "api", 'This is a JSON API: collect it as a source of kind "api".', keys
-    if clues.kind in (Kind.SITEMAP, Kind.FEED):
+    if hints.kind in (Kind.SITEMAP, Kind.FEED):
         return (
-            clues.kind.value,
-            f"This is a {clues.kind}: a crawl that starts here takes just its entries.",
+            hints.kind.value,
+            f"This is a {hints.kind}: a crawl that starts here takes just its entries.",
             keys,
         )
-    if clues.download_types:
-        keys["types"] = clues.download_types
+    if hints.download_types:
+        keys["types"] = hints.download_types
         return "pages", "This is a download, which a crawl keeps only if `types` asks for it.", keys
-    if census.wanted and urls.target(url) == folder:
+    if sitemap_count.wanted and urls.target(url) == folder:
         # Only its own host's: a start URL names its host, which a site must not do for the user.
-        own = [one for one in census.sitemaps if urls.host(one) == urls.host(url)]
-        if folder != "/" or census.is_guessed:  # or else a crawl reads them unasked
+        own = [one for one in sitemap_count.sitemaps if urls.host(one) == urls.host(url)]
+        if folder != "/" or sitemap_count.is_guessed:  # or else a crawl reads them unasked
             keys["start"] += own[:MOST_STARTS]
         if folder != "/":
             keys["include"] = [f"{folder}*"]
@@ -118,10 +118,10 @@ def _way_in(findings: Findings, clues: Clues) -> tuple[str, str, dict[str, Any]]
             "Collect it with its sitemap, which also finds the pages that nothing links to.",
             keys,
         )
-    if clues.feeds:
+    if hints.feeds:
         return (
             "feed",
-            f"Follow its links, or for just what is new, start from its feed: {clues.feeds[0]}",
+            f"Follow its links, or for just what is new, start from its feed: {hints.feeds[0]}",
             keys,
         )
     return "pages", "Follow its links, and choose among them with `follow` or `include`.", keys

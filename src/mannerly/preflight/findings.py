@@ -19,7 +19,7 @@ class Lead:
 
 
 @dataclass(slots=True)
-class Clues:
+class PageHints:
     """What the page itself tells."""
 
     kind: Kind
@@ -34,7 +34,7 @@ class Clues:
     signals: list[rights.Signal] = field(default_factory=list)
     needs_scripts: bool = False
     download_types: list[str] = field(default_factory=list)
-    """Of an answer that is no page: the `types` without which a crawl skips it."""
+    """Of a response that is no page: the `types` without which a crawl skips it."""
     items_path: str | None = None
     """Of a JSON answer: where its items seem to be."""
     has_next_link: bool = False
@@ -42,7 +42,7 @@ class Clues:
 
 
 @dataclass(slots=True)
-class Census:
+class SitemapCount:
     """The pages that a site's sitemaps list."""
 
     sitemaps: list[str] = field(default_factory=list)
@@ -77,9 +77,9 @@ class Findings:
     trouble: str | None = None
     """Why a page that is allowed was not to be had."""
     is_refused: bool = False
-    clues: Clues | None = None
-    purposes: dict[Purpose, rights.Verdict] = field(default_factory=dict)
-    census: Census = field(default_factory=Census)
+    hints: PageHints | None = None
+    purposes: dict[Purpose, rights.RightsVerdict] = field(default_factory=dict)
+    sitemap_count: SitemapCount = field(default_factory=SitemapCount)
     unchecked: list[str] = field(default_factory=list)
 
 

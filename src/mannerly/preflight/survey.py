@@ -1,49 +1,91 @@
 """Ask a site what it allows and what it offers: robots.txt, the page, the other policy files, sitemaps."""
 
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from mannerly.errors import Deferred, Denied, NotFetched, Paused
-from mannerly.model import Answer, Purpose
-from mannerly.preflight.asker import Asker
-from mannerly.preflight.census import take_census
-from mannerly.preflight.clues import read_clues
-from mannerly.preflight.findings import Findings
+from mannerly.model import Purpose, Response
+from mannerly.parse import media, urls
+from mannerly.parse.media import Kind
+from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES, Entry, SitemapCut, read_sitemap
+from mannerly.preflight.findings import Findings, SitemapCount
+from mannerly.preflight.hints import read_hints
+from mannerly.preflight.inspector import Inspector
 from mannerly.rules import rights
+from mannerly.rules.robots import Robots
+from mannerly.rules.scope import root_of
 from mannerly.rules.site import Site
 from mannerly.rules.verdict import Result, judge
 
 _NOT_FETCHABLE = rights.Signal("this URL", "it may not be fetched", frozenset(Purpose))
 
+MOST_FILES = 4
 
-def survey(asker: Asker, url: str) -> Findings:
+
+def survey(inspector: Inspector, url: str) -> Findings:
     """Whatever the site does is a finding, not an error."""
-    findings = Findings(url, url, asker.job.agent, time.time())
+    findings = Findings(url, url, inspector.job.agent, time.time())
     try:
-        site = _read_robots(asker, findings)
-        answer = _read_page(asker, findings) if findings.allowed else None
+        site = _read_robots(inspector, findings)
+        response = _read_page(inspector, findings) if findings.allowed else None
         if findings.url != url:
-            site = _read_robots(asker, findings)
+            site = _read_robots(inspector, findings)
     except NotFetched as error:
         findings.allowed, findings.reason, findings.robots = False, error.reason, None
         findings.is_refused = isinstance(error, Paused)
         return findings
-    may_go_on = not findings.is_refused and not asker.permission(findings.url)
+    may_go_on = not findings.is_refused and not inspector.permission(findings.url)
     if may_go_on:
         try:
-            site = asker.policies(findings.url)
+            site = inspector.policies(findings.url)
         except NotFetched as error:
             findings.unchecked.append(f"tdmrep.json and RSL files: {error.reason}")
-    _judge_rights(findings, site, answer)
-    if may_go_on and asker.source.kind == "pages":
-        findings.census = take_census(asker, findings, site.robots)
+    _judge_rights(findings, site, response)
+    if may_go_on and inspector.source.kind == "pages":
+        findings.sitemap_count = count_sitemaps(inspector, findings, site.robots)
     return findings
 
 
-def _read_robots(asker: Asker, findings: Findings) -> Site:
-    url, site = findings.url, asker.robots(findings.url)
+def count_sitemaps(inspector: Inspector, findings: Findings, robots: Robots) -> SitemapCount:
+    url = findings.url
+    is_sitemap = findings.hints is not None and findings.hints.kind is Kind.SITEMAP
+    named = [url] if is_sitemap else [one for name in robots.sitemaps if (one := urls.resolve(name, url))]
+    sitemap_count = SitemapCount(list(dict.fromkeys(named)), is_guessed=not named)
+    pending = [*sitemap_count.sitemaps] or [f"{urls.origin(url)}/sitemap.xml"]
+    is_wanted, known = _wanted(f"{urls.origin(url)}/" if is_sitemap else url, robots), set(pending)
+    pages = wanted = 0
+    for turn in range(MOST_FILES):
+        if not pending:
+            break
+        # The first files of an index are seldom typical, and the last is seldom full.
+        file = pending.pop(len(pending) * turn // (MOST_FILES + 1))
+        try:
+            entries = _entries(inspector, file, is_guess=not sitemap_count.sitemaps)
+        except NotFetched as error:
+            if sitemap_count.sitemaps:
+                findings.unchecked.append(f"the sitemap {file}: {error.reason}")
+            continue
+        sitemap_count.sitemaps = sitemap_count.sitemaps or [file]
+        if inner := [entry.url for entry in entries if entry.is_sitemap and entry.url not in known]:
+            pending += dict.fromkeys(inner)
+            known.update(inner)
+            continue
+        listed = {entry.url for entry in entries if not entry.is_sitemap}
+        pages, wanted = pages + len(listed), wanted + sum(map(is_wanted, listed))
+        sitemap_count.files_read += 1
+    sitemap_count.files_known = sitemap_count.files_read + len(pending)
+    if sitemap_count.files_read:
+        scale = sitemap_count.files_known / sitemap_count.files_read
+        sitemap_count.pages, sitemap_count.wanted = round(pages * scale), round(wanted * scale)
+    return sitemap_count
+
+
+def _read_robots(inspector: Inspector, findings: Findings) -> Site:
+    url, site = findings.url, inspector.robots(findings.url)
     is_denied = findings.robots is not None and not findings.allowed  # by the gate, after a redirect
-    findings.robots, findings.limits = site.robots, asker.limits(url, site)
-    if permission := asker.permission(url):
+    findings.robots, findings.limits = site.robots, inspector.limits(url, site)
+    if permission := inspector.permission(url):
         findings.allowed, findings.reason = True, f"by permission: {permission}"
     elif not is_denied:
         findings.allowed = not site.denial(url, findings.agent, None, findings.at)
@@ -51,9 +93,9 @@ def _read_robots(asker: Asker, findings: Findings) -> Site:
     return site
 
 
-def _read_page(asker: Asker, findings: Findings) -> Answer | None:
+def _read_page(inspector: Inspector, findings: Findings) -> Response | None:
     try:
-        findings.url, answer = asker.get(findings.url)
+        findings.url, response = inspector.get(findings.url)
     except Denied as error:
         findings.url, findings.allowed, findings.reason = error.url, False, error.reason
     except Deferred as error:
@@ -61,22 +103,40 @@ def _read_page(asker: Asker, findings: Findings) -> Answer | None:
     except NotFetched as error:
         findings.trouble, findings.is_refused = error.reason, isinstance(error, Paused)
     else:
-        verdict = judge(answer, findings.url, findings.at)
+        verdict = judge(response, findings.url, findings.at)
         if verdict.result is Result.DONE:
-            return answer
+            return response
         findings.trouble = verdict.reason
         findings.is_refused = verdict.result in (Result.REFUSED, Result.CHALLENGED)
     return None
 
 
-def _judge_rights(findings: Findings, site: Site, answer: Answer | None) -> None:
+def _judge_rights(findings: Findings, site: Site, response: Response | None) -> None:
     url, agent, now = findings.url, findings.agent, findings.at
     try:
-        findings.clues = read_clues(url, answer, site.policy, agent, now) if answer else None
+        findings.hints = read_hints(url, response, site.policy, agent, now) if response else None
     except ValueError as error:
         findings.trouble = f"it could not be read: {error}"
-    clues = findings.clues
-    signals = clues.signals if clues else rights.signals(url, agent=agent, site=site.policy, now=now)
+    hints = findings.hints
+    signals = hints.signals if hints else rights.signals(url, agent=agent, site=site.policy, now=now)
     if findings.is_refused or site.denial(url, agent, None, now):
         signals = [*signals, _NOT_FETCHABLE]
     findings.purposes = {purpose: rights.judge(purpose, signals) for purpose in Purpose}
+
+
+def _wanted(start: str, robots: Robots) -> Callable[[str], bool]:
+    server, folder = root_of(start)
+    return lambda url: root_of(url)[0] == server and urls.path(url).startswith(folder) and robots.allows(url)
+
+
+def _entries(inspector: Inspector, file: str, *, is_guess: bool) -> list[Entry]:
+    url, response = inspector.get(file, MAX_SITEMAP_BYTES)
+    if response.status != 200:
+        raise NotFetched(file, f"HTTP {response.status}")
+    kind = media.kind_of(response.headers.get("Content-Type", ""), response.body)
+    if kind is not Kind.SITEMAP and (is_guess or kind is not Kind.TEXT):
+        raise NotFetched(file, f"it is no sitemap, but {kind}")
+    entries: list[Entry] = []
+    with suppress(SitemapCut):  # what came before the cut counts
+        entries.extend(read_sitemap(response.body, url))
+    return entries

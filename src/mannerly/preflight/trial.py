@@ -4,22 +4,21 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from mannerly.crawler.archives.intake import unless_taken_down
+from mannerly.crawler.archives.intake import entry_of, unless_taken_down
 from mannerly.crawler.archives.places import TROUBLE, Places, in_words
-from mannerly.crawler.archives.records import entry_of
+from mannerly.crawler.links import Seen
 from mannerly.crawler.reader import Reader
-from mannerly.crawler.seen import Seen
 from mannerly.errors import NotFetched
 from mannerly.export.rows import SourceRows
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import Settings
-from mannerly.model import Answer, TaskState
+from mannerly.model import Response, TaskState
 from mannerly.parse import media, urls
 from mannerly.parse.warc import Record, read_warc
-from mannerly.preflight.asker import MAX_WAIT, PATIENCE, Asker
 from mannerly.preflight.findings import Lead, Trial
+from mannerly.preflight.inspector import MAX_WAIT, PATIENCE, Inspector
 from mannerly.rules.scope import Scope
-from mannerly.rules.tasks import Ending, Finds, Link, Role, Task
+from mannerly.rules.tasks import Ending, Link, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, judge
 from mannerly.store import Database, open_store, takedowns
 from mannerly.store.bodies import Body, headers_to_json
@@ -31,9 +30,9 @@ MOST_REQUESTS = 10
 MOST_RECORDS = 10_000
 
 
-class Rehearsal:
-    def __init__(self, asker: Asker, plan: Plan, source: SourcePlan) -> None:
-        self._asker, self._plan, self._source = asker, plan, source
+class TrialRun:
+    def __init__(self, inspector: Inspector, plan: Plan, source: SourcePlan) -> None:
+        self._inspector, self._plan, self._source = inspector, plan, source
         self._rows, self._trial = SourceRows(source.source), Trial()
         self._pages = 0
 
@@ -43,7 +42,7 @@ class Rehearsal:
         while pending and self._pages < MOST_PAGES and len(tried) < MOST_REQUESTS:
             tried.append(link := min(pending, key=lambda link: self._order(link, tried)))
             pending.remove(link)
-            for found in self._visit(link):
+            for found in self._fetch(link):
                 if found.trail.cookie or urls.identity(found.url) not in known:
                     known.add(urls.identity(found.url))
                     pending.append(found)
@@ -54,9 +53,9 @@ class Rehearsal:
         source, job, deadline = self._source.source, self._plan.job, time.monotonic() + PATIENCE
         place, settings = source.start[0], Settings(max_wait=MAX_WAIT)
         try:
-            with Places(job, self._asker.place, settings, lambda: time.monotonic() > deadline) as places:
+            with Places(job, self._inspector.place, settings, lambda: time.monotonic() > deadline) as places:
                 place = places.files(source.name, place)[0]
-                with places.open(source.name, place) as opened, open_store(self._asker.place) as db:
+                with places.open(source.name, place) as opened, open_store(self._inspector.place) as db:
                     self._read(read_warc(opened.stream, max_size=job.max_size), db)
         except TROUBLE as error:
             if time.monotonic() <= deadline:
@@ -69,8 +68,8 @@ class Rehearsal:
             entry = entry_of(record, self._source)
             entry = entry and unless_taken_down(db, in_force, entry)
             if entry and entry.capture and self._rows.wants(entry.url):
-                answer = Answer(record.status, record.headers, record.body)
-                self._take(entry.url, answer, entry.finds, entry.date)
+                response = Response(record.status, record.headers, record.body)
+                self._take(entry.url, response, entry.parsed, entry.date)
             if self._pages >= MOST_PAGES:
                 return
 
@@ -79,34 +78,37 @@ class Rehearsal:
         is_first_turn = link.page == 2 and not any(one.page for one in tried)
         return not link.trail.hops, not is_first_turn, not self._rows.wants(link.url), link.page > 0
 
-    def _visit(self, link: Link) -> list[Link]:
+    def _fetch(self, link: Link) -> list[Link]:
         """The links that a crawl would ask for next."""
-        asker, url, now = self._asker, link.url, time.time()
+        inspector, url, now = self._inspector, link.url, time.time()
         if link.state is not TaskState.QUEUED:
             return self._missed(link, link.reason)
         try:
-            answer, site = asker.hop(url), asker.robots(url)
+            response, site = inspector.hop(url), inspector.robots(url)
         except NotFetched as error:
             return self._missed(link, error.reason)
-        verdict = judge(answer, url, now)
+        verdict = judge(response, url, now)
         task = Task(0, self._source.id, 0, url, link.role, link.depth, link.page, link.trail)
-        reader = Reader(self._plan, Seen(), task, site, asker.is_named(url), now)
+        reader = Reader(self._plan, Seen(), task, site, inspector.is_named(url), now)
         if verdict.location:
-            finds = reader.redirect(verdict.location, sets_cookie="Set-Cookie" in answer.headers)
+            parsed = reader.redirect(verdict.location, sets_cookie="Set-Cookie" in response.headers)
         elif verdict.result is Result.DONE:
-            finds = reader.body(answer.headers, answer.body)
+            parsed = reader.body(response.headers, response.body)
         else:
             return self._missed(link, verdict.reason)
-        if finds.redirect:
-            self._trial.pages.append(Lead(url, f"redirects to {finds.redirect}"))
-            self._move_start(link, finds.onward)
+        if parsed.redirect:
+            self._trial.pages.append(Lead(url, f"redirects to {parsed.redirect}"))
+            self._move_start(link, parsed.onward)
         else:
-            self._take(url, answer, finds, now)
-        if link.role is Role.START and not link.page and finds.ending is Ending.EMPTY:
+            self._take(url, response, parsed, now)
+        if link.role is Role.START and not link.page and parsed.ending is Ending.EMPTY:
             self._trial.problems.append(
                 f"`{'follow' if self._source.source.follow else 'each'}` matched nothing."
             )
-        return [*filter(None, [finds.onward]), *(one for one in finds.links if one.state is TaskState.QUEUED)]
+        return [
+            *filter(None, [parsed.onward]),
+            *(one for one in parsed.links if one.state is TaskState.QUEUED),
+        ]
 
     def _move_start(self, link: Link, target: Link | None) -> None:
         if link.role is Role.START and target and target.state is TaskState.QUEUED:
@@ -120,13 +122,13 @@ class Rehearsal:
             self._trial.problems.append(f"A start URL gave nothing: {reason}.")
         return []
 
-    def _take(self, url: str, answer: Answer, finds: Finds, date: float) -> None:
-        body, content_type = Body.of(answer.body), answer.headers.get("Content-Type", "")
-        facts = url, answer.status or 0, date, media.media_type(content_type), finds.title, body.digest
-        page = StoredPage(0, *facts, None, headers_to_json(answer.headers), body.packed)
-        rows = list(self._rows.of(page)) if finds.gives_rows else []
+    def _take(self, url: str, response: Response, parsed: ParseResult, date: float) -> None:
+        body, content_type = Body.of(response.body), response.headers.get("Content-Type", "")
+        facts = url, response.status or 0, date, media.media_type(content_type), parsed.title, body.digest
+        page = StoredPage(0, *facts, None, headers_to_json(response.headers), body.packed)
+        rows = list(self._rows.of(page)) if parsed.gives_rows else []
         self._trial.rows += rows
-        self._trial.pages.append(Lead(url, finds.flaw or _what_it_gave(len(rows), finds)))
+        self._trial.pages.append(Lead(url, parsed.flaw or _what_it_gave(len(rows), parsed)))
         self._pages += 1
 
     def _finished(self) -> Trial:
@@ -142,13 +144,13 @@ class Rehearsal:
         return self._trial
 
 
-def _what_it_gave(rows: int, finds: Finds) -> str:
-    wanted = sum(link.state is TaskState.QUEUED for link in finds.links)
+def _what_it_gave(rows: int, parsed: ParseResult) -> str:
+    wanted = sum(link.state is TaskState.QUEUED for link in parsed.links)
     parts = [
         rows and counted(rows, "row"),
         wanted and f"{counted(wanted, 'link')} to follow",
-        len(finds.links) > wanted and f"{len(finds.links) - wanted:,} denied or skipped",
-        finds.onward and "a next page",
-        finds.ending and f"the listing ends: {finds.ending}",
+        len(parsed.links) > wanted and f"{len(parsed.links) - wanted:,} denied or skipped",
+        parsed.onward and "a next page",
+        parsed.ending and f"the listing ends: {parsed.ending}",
     ]
     return ", ".join(str(part) for part in parts if part) or "no row and no link"

@@ -7,9 +7,8 @@ from dataclasses import asdict
 from mannerly.parse import urls
 from mannerly.parse.media import Kind
 from mannerly.preflight.advice import advise, least_time
-from mannerly.preflight.findings import Census, Clues, Findings, Inspection, Lead
-from mannerly.rules.quoting import quotable
-from mannerly.text import counted, escape_markdown
+from mannerly.preflight.findings import Findings, Inspection, Lead, PageHints, SitemapCount
+from mannerly.text import counted, escape_markdown, quotable
 from mannerly.units import HOUR, iso_time, spoken_duration
 
 Fact = tuple[str, str]
@@ -17,7 +16,7 @@ Fact = tuple[str, str]
 
 MOST_SITEMAPS = 3
 
-_NO_CLUES = Clues(Kind.OTHER)
+_NO_HINTS = PageHints(Kind.OTHER)
 _URL = re.compile(r"(https?://[^\s<>|\\]+(?<![:,.;]))")
 
 
@@ -62,7 +61,7 @@ def as_json(inspection: Inspection) -> dict[str, object]:
 
 
 def _findings_as_json(findings: Findings) -> dict[str, object]:
-    clues, census, advice = findings.clues or _NO_CLUES, findings.census, advise(findings)
+    hints, sitemap_count, advice = findings.hints or _NO_HINTS, findings.sitemap_count, advise(findings)
     seconds = _seconds(findings)
     return {
         "url": findings.url,
@@ -70,18 +69,18 @@ def _findings_as_json(findings: Findings) -> dict[str, object]:
         "reason": findings.reason,
         "trouble": findings.trouble,
         "crawl_delay": findings.robots.crawl_delay if findings.robots else None,
-        "sitemaps": census.sitemaps,
-        "pages": census.wanted,
-        "estimated": census.is_estimate,
+        "sitemaps": sitemap_count.sitemaps,
+        "pages": sitemap_count.wanted,
+        "estimated": sitemap_count.is_estimate,
         "hours": None if seconds is None else round(seconds / HOUR, 4),
-        "feeds": clues.feeds,
-        "apis": [lead.url for lead in clues.apis],
-        "datasets": [lead.url for lead in clues.datasets],
+        "feeds": hints.feeds,
+        "apis": [lead.url for lead in hints.apis],
+        "datasets": [lead.url for lead in hints.datasets],
         "purposes": {purpose: verdict.as_json() for purpose, verdict in findings.purposes.items()},
-        "license": clues.license and clues.license.spdx,
-        "license_evidence": clues.license and clues.license.evidence,
-        "notice": clues.notice,
-        "terms": [lead.url for lead in clues.terms],
+        "license": hints.license and hints.license.spdx,
+        "license_evidence": hints.license and hints.license.evidence,
+        "notice": hints.notice,
+        "terms": [lead.url for lead in hints.terms],
         "way_in": advice.way,
         "recommendation": str(advice),
         "unchecked": findings.unchecked,
@@ -110,49 +109,53 @@ def _pace(findings: Findings) -> Iterator[Fact]:
     yield "quota", ", ".join(map(str, limits.quotas))
     yield "hours", ", ".join(map(str, limits.hours))
     if seconds:
-        yield (
-            "time",
-            f"at least {spoken_duration(seconds)} for {_pages(findings.census, findings.census.wanted)}",
-        )
+        pages = _pages(findings.sitemap_count, findings.sitemap_count.wanted)
+        yield "time", f"at least {spoken_duration(seconds)} for {pages}"
 
 
 def _rights(findings: Findings) -> Iterator[Fact]:
     for purpose, verdict in findings.purposes.items():
         evidence = "\n".join(map(str, verdict.evidence))
         yield f"for {purpose}", "no objection" if verdict.allowed else f"no: {evidence}"
-    if clues := findings.clues:
-        declared = clues.license
+    if hints := findings.hints:
+        declared = hints.license
         yield "licence", f"{declared.spdx} ({declared.evidence})" if declared else "the page declares none"
-        yield "notice", clues.notice or ""
-        yield "terms", _leads(clues.terms) or ("no link found" if clues.kind is Kind.HTML else "")
+        yield "notice", hints.notice or ""
+        yield "terms", _leads(hints.terms) or ("no link found" if hints.kind is Kind.HTML else "")
     else:
         yield "the page", "was not read, so its own signals and licence are unknown"
 
 
 def _ways(findings: Findings) -> Iterator[Fact]:
-    clues, census = findings.clues or _NO_CLUES, findings.census
-    yield "API", _leads(clues.apis)
-    yield "data set", _leads(clues.datasets)
-    lines = census.sitemaps[:MOST_SITEMAPS]
-    if more := len(census.sitemaps) - len(lines):
+    hints, sitemap_count = findings.hints or _NO_HINTS, findings.sitemap_count
+    yield "API", _leads(hints.apis)
+    yield "data set", _leads(hints.datasets)
+    lines = sitemap_count.sitemaps[:MOST_SITEMAPS]
+    if more := len(sitemap_count.sitemaps) - len(lines):
         lines.append(f"and {more:,} more")
-    if census.pages is not None:
-        count = _pages(census, census.pages)
-        if census.is_estimate:
-            count += f", judging by {census.files_read} of {counted(census.files_known, 'file')}"
-        if census.wanted != census.pages:
-            count += f"; {census.wanted:,} allowed under {urls.folder(findings.url)}"
+    if sitemap_count.pages is not None:
+        count = _pages(sitemap_count, sitemap_count.pages)
+        if sitemap_count.is_estimate:
+            count += (
+                f", judging by {sitemap_count.files_read} of {counted(sitemap_count.files_known, 'file')}"
+            )
+        if sitemap_count.wanted != sitemap_count.pages:
+            count += f"; {sitemap_count.wanted:,} allowed under {urls.folder(findings.url)}"
         lines.append(count)
-    yield "sitemap", "\n".join(lines) or ("none found" if census.is_guessed else "")
-    yield "feed", "\n".join(clues.feeds)
+    yield "sitemap", "\n".join(lines) or ("none found" if sitemap_count.is_guessed else "")
+    yield "feed", "\n".join(hints.feeds)
 
 
 def _seconds(findings: Findings) -> float | None:
-    return None if findings.census.wanted is None else least_time(findings.census.wanted, findings.limits)
+    return (
+        None
+        if findings.sitemap_count.wanted is None
+        else least_time(findings.sitemap_count.wanted, findings.limits)
+    )
 
 
-def _pages(census: Census, number: int | None) -> str:
-    return ("about " if census.is_estimate else "") + counted(number or 0, "page")
+def _pages(sitemap_count: SitemapCount, number: int | None) -> str:
+    return ("about " if sitemap_count.is_estimate else "") + counted(number or 0, "page")
 
 
 def _leads(leads: list[Lead]) -> str:

@@ -17,7 +17,7 @@ CLOCK_STEP = 0.25
 CONNECTING = 60.0
 """The seconds that a request is given from its admission to its departure."""
 STRAGGLING = 5.0
-"""The seconds after an answer in which requests that were in flight beside it may still be logged."""
+"""The seconds after a response in which requests that were in flight beside it may still be logged."""
 
 
 class Window(NamedTuple):

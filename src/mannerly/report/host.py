@@ -8,16 +8,16 @@ from mannerly.job import Job
 from mannerly.parse import urls
 from mannerly.report import words
 from mannerly.report.check import audit_check
-from mannerly.report.conduct import Conduct, Wait
+from mannerly.report.host_stats import HostStats, Wait
 from mannerly.report.parts import (
     Code,
     Facts,
     Figure,
     Figures,
-    Page,
     Paragraph,
     Part,
     Quantity,
+    ReportPage,
     Section,
     Table,
     Text,
@@ -36,52 +36,50 @@ LONGEST_QUOTE = 4000
 DIGEST_BYTES = 8
 
 
-def host_page(db: Database, selection: Selection) -> Page:
-    conduct = Conduct.of(audit.lines(db, selection))
-    if not conduct.timeline:
+def host_page(db: Database, selection: Selection) -> ReportPage:
+    stats = HostStats.of(audit.lines(db, selection))
+    if not stats.timeline:
         by_job = f" by the job {selection.job!r}" if selection.job else ""
         raise UsageError(f"No request went to {selection.host}{by_job}. `mannerly status` lists the hosts.")
-    asked = {job for job, _ in conduct.askers}
+    asked = {job for job, _ in stats.askers}
     known = [jobs.find(db, name).job for name in jobs.names(db) if name in asked]
     sections = [
-        Section("summary", "In short", [_figures(conduct), *charts(conduct.timeline)]),
-        _who(conduct, known),
-        _opting_out(conduct, known),
+        Section("summary", "In short", [_figures(stats), *charts(stats.timeline)]),
+        _who(stats, known),
+        _opting_out(stats, known),
         audit_check(replay.check(db, selection)),
-        Section("robots", "The robots.txt in force", [*_robots(db, conduct)]),
-        _waits(conduct),
-        _log(conduct),
+        Section("robots", "The robots.txt in force", [*_robots(db, stats)]),
+        _waits(stats),
+        _log(stats),
     ]
-    period = f"From {words.moment(conduct.times[0])} to {words.moment(conduct.times[-1])}"
-    return Page(f"Our requests to {selection.host}", None, period, sections)
+    period = f"From {words.moment(stats.times[0])} to {words.moment(stats.times[-1])}"
+    return ReportPage(f"Our requests to {selection.host}", None, period, sections)
 
 
-def _figures(conduct: Conduct) -> Figures:
-    gap, count = conduct.smallest_gap, len(conduct.times)
-    lasted = spoken_duration(conduct.times[-1] - conduct.times[0])
+def _figures(stats: HostStats) -> Figures:
+    gap, count = stats.smallest_gap, len(stats.times)
+    lasted = spoken_duration(stats.times[-1] - stats.times[0])
     return Figures(
         [
             Figure("Requests", f"{count:,}", f"in {lasted}"),
             Figure("Smallest gap", "none" if gap is None else words.seconds(gap), "between two requests"),
-            Figure(
-                "Peak rate", f"{conduct.peak(1):,}/s", f"and {conduct.peak(MINUTE):,} in the busiest minute"
-            ),
-            Figure("Asked to slow down", counted(conduct.throttled, "time"), "by a 429 or a Retry-After"),
+            Figure("Peak rate", f"{stats.peak(1):,}/s", f"and {stats.peak(MINUTE):,} in the busiest minute"),
+            Figure("Asked to slow down", counted(stats.throttled, "time"), "by a 429 or a Retry-After"),
         ]
     )
 
 
-def _who(conduct: Conduct, known: list[Job]) -> Section:
+def _who(stats: HostStats, known: list[Job]) -> Section:
     facts: list[tuple[str, Text]] = [
-        *(("User-Agent", Code(user_agent)) for _, user_agent in conduct.askers),
+        *(("User-Agent", Code(user_agent)) for _, user_agent in stats.askers),
         *(("Contact", Code(job.contact)) for job in known if job.contact),
         *(("Purpose", words.PURPOSES[job.purpose]) for job in known if job.purpose),
     ]
     return Section("who", "Who we are", [Facts([*dict.fromkeys(facts)])])
 
 
-def _opting_out(conduct: Conduct, known: list[Job]) -> Section:
-    group = "\n".join(dict.fromkeys(f"User-agent: {agent.partition('/')[0]}" for _, agent in conduct.askers))
+def _opting_out(stats: HostStats, known: list[Job]) -> Section:
+    group = "\n".join(dict.fromkeys(f"User-agent: {agent.partition('/')[0]}" for _, agent in stats.askers))
     refresh = spoken_duration(max(job.robots.refresh for job in known)) if known else "24 h"
     parts: list[Part] = [
         Paragraph("To keep us out, add this to your robots.txt:"),
@@ -98,17 +96,17 @@ def _opting_out(conduct: Conduct, known: list[Job]) -> Section:
         ),
         Paragraph(f"We see a change within {refresh}. To have your pages erased, write to our contact."),
     ]
-    if conduct.permissions:
+    if stats.permissions:
         parts.append(
             Paragraph("Requests under a written permission do not read robots.txt: write to end them.")
         )
     return Section("opt-out", "How to opt out", parts)
 
 
-def _robots(db: Database, conduct: Conduct) -> Iterator[Part]:
+def _robots(db: Database, stats: HostStats) -> Iterator[Part]:
     rows: list[list[Text]] = []
     newest: dict[bytes, None] = {}
-    for origin_id, url in conduct.origins.items():
+    for origin_id, url in stats.origins.items():
         readings: dict[bytes | None, list[float]] = {}
         for version in audit.robots_versions(db, origin_id):
             readings.setdefault(version.digest, []).append(version.fetched_at)
@@ -118,7 +116,7 @@ def _robots(db: Database, conduct: Conduct) -> Iterator[Part]:
                 Code(digest[:DIGEST_BYTES].hex()) if digest else "there was no file",
                 words.moment(times[0]),
                 len(times),
-                conduct.under_robots[origin_id, digest],
+                stats.under_robots[origin_id, digest],
             ]
             for digest, times in readings.items()
         ]
@@ -128,21 +126,21 @@ def _robots(db: Database, conduct: Conduct) -> Iterator[Part]:
         headings = ["file", "SHA-256 begins", "first read", "readings", "requests under it"]
         yield Table(headings, rows[-MOST_VERSIONS:])
         yield from words.the_rest(max(len(rows) - MOST_VERSIONS, 0))
-    elif not conduct.permissions:
+    elif not stats.permissions:
         yield Paragraph("It could not be read, so no page was asked for.")
     for digest in [*newest][:MOST_VERSIONS]:
         text = audit.robots_text(db, digest).decode("utf-8-sig", "replace").strip()
         yield Paragraph(["As we last read it (", Code(digest[:DIGEST_BYTES].hex()), "):"], is_aside=True)
         yield Verbatim(text[:LONGEST_QUOTE] + "\n…" * (len(text) > LONGEST_QUOTE))
-    for permission, count in conduct.permissions.items():
+    for permission, count in stats.permissions.items():
         yield Paragraph(f"{counted(count, 'request')} went out under a written permission: {permission}")
 
 
-def _waits(conduct: Conduct) -> Section:
+def _waits(stats: HostStats) -> Section:
     parts: list[Part] = [Paragraph("You never did.")]
-    if rows := [*map(_wait_row, conduct.waits())]:
+    if rows := [*map(_wait_row, stats.waits())]:
         headings = ["sent", "URL", "answer", "you asked for", "our next request", "already on their way"]
-        parts = [Table(headings, rows), *words.the_rest(conduct.throttled - len(rows))]
+        parts = [Table(headings, rows), *words.the_rest(stats.throttled - len(rows))]
     return Section("waits", "When you asked us to slow down", parts)
 
 
@@ -154,10 +152,10 @@ def _wait_row(wait: Wait) -> list[Text]:
     return [words.instant(line.at), Url(line.url), *figures]
 
 
-def _log(conduct: Conduct) -> Section:
+def _log(stats: HostStats) -> Section:
     answers = ", ".join(
         f"{count:,} {outcome} ({status or 'no answer'})"
-        for (status, outcome), count in conduct.answers.most_common()
+        for (status, outcome), count in stats.answers.most_common()
     )
     rows: list[list[Text]] = [
         [
@@ -166,7 +164,7 @@ def _log(conduct: Conduct) -> Section:
             words.outcome(line.status, line.outcome),
             Quantity(words.milliseconds(line.elapsed_ms)),
         ]
-        for line in conduct.lines
+        for line in stats.lines
     ]
     parts: list[Part] = [Paragraph(f"{answers}."), Table(["sent", "URL", "answer", "took"], rows)]
-    return Section("log", "What we asked for", [*parts, *words.the_rest(len(conduct.times) - len(rows))])
+    return Section("log", "What we asked for", [*parts, *words.the_rest(len(stats.times) - len(rows))])

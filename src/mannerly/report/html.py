@@ -10,7 +10,19 @@ from typing import assert_never
 from urllib.parse import quote
 
 from mannerly.report import parts, svg, words
-from mannerly.report.parts import Badge, Chart, Choice, Code, Command, Page, Part, Section, Table, Text, Url
+from mannerly.report.parts import (
+    Badge,
+    Chart,
+    Choice,
+    Code,
+    Command,
+    Part,
+    ReportPage,
+    Section,
+    Table,
+    Text,
+    Url,
+)
 from mannerly.version import __version__
 
 _MARK = (
@@ -29,7 +41,7 @@ def policy(script: str = "") -> str:
 
 
 def render(
-    page: Page, *, link: Callable[[str], str] | None = None, controls: str = "", script: str = ""
+    page: ReportPage, *, link: Callable[[str], str] | None = None, controls: str = "", script: str = ""
 ) -> str:
     """The dashboard adds its own `controls` and `script`, and a `link` to each URL's story."""
     writer = _Writer(link)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import assert_never
 
 from mannerly.report import parts, words
-from mannerly.report.parts import Chart, Code, Command, Page, Part, Series, Table, Text, Url
+from mannerly.report.parts import Chart, Code, Command, Part, ReportPage, Series, Table, Text, Url
 from mannerly.text import escape_markdown, fence
 from mannerly.version import __version__
 
@@ -15,7 +15,7 @@ _OPENS_A_BLOCK = re.compile(r"^(\d*)([-+=.)])(?=[-=\s]|$)")
 _AUTOLINKED = re.compile(r"://|www\.|@", re.IGNORECASE)
 
 
-def render(page: Page) -> str:
+def render(page: ReportPage) -> str:
     blocks = [
         f"# {_text([page.title, ': ', page.badge] if page.badge else page.title)}",
         _line(page.subtitle),

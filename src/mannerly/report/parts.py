@@ -148,7 +148,7 @@ class Section:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class ReportPage:
     title: str
     badge: Badge | None
     subtitle: Text

@@ -1,4 +1,4 @@
-"""The gate's arithmetic: what each answer does to a budget. `gaps` says when one opens.
+"""The gate's arithmetic: what each response does to a budget. `gaps` says when one opens.
 
 Every function is pure, and times are seconds on the store's clock. A backoff only ever moves later.
 """
@@ -60,9 +60,9 @@ FAILURES_REMEMBERED = 32
 
 
 class Effect(StrEnum):
-    """What an answer means for its budget."""
+    """What a response means for its budget."""
 
-    SERVED = "served"  # any ordinary answer, a 404 too
+    SERVED = "served"  # any ordinary response, a 404 too
     THROTTLED = "throttled"
     TROUBLED = "troubled"  # 5xx, a time-out, a dropped connection
     OVERLOADED = "overloaded"  # a 503 with no Retry-After: trouble, or a throttle as nginx sends it
@@ -87,7 +87,7 @@ class Outcome:
 
 
 def settled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jitter: float) -> Budget:
-    """Take in one answer. `jitter` is uniform in [0, 1)."""
+    """Take in one response. `jitter` is uniform in [0, 1)."""
     budget, effect = rewound(budget, now), outcome.effect
     if effect is Effect.NONE:
         return budget
@@ -201,7 +201,7 @@ def _troubled(budget: Budget, outcome: Outcome, now: float, jitter: float) -> Bu
     fresh = outcome.task not in before
     wait = _backoff(budget.outage_backoffs if fresh else 0, jitter)
     budget = budget._replace(backoff_from=now, outage_backoffs=budget.outage_backoffs + fresh)
-    return _held(budget, now, wait, f"several URLs failed in a row ({outcome.reason or 'no answer'})")
+    return _held(budget, now, wait, f"several URLs failed in a row ({outcome.reason or 'no response'})")
 
 
 def _refused(budget: Budget, outcome: Outcome) -> Budget:

@@ -30,7 +30,7 @@ _BY_HEADER = {
 @dataclass(frozen=True, slots=True)
 class _Interstitial:
     name: str
-    clues: tuple[bytes, ...]
+    hints: tuple[bytes, ...]
     """Bytes that make it worth parsing the page."""
     selector: str = ""
     script: str = ""
@@ -80,7 +80,7 @@ _INTERSTITIALS = (
 
 
 def challenge(status: int, headers: Headers, body: bytes) -> str | None:
-    """The name of the challenge that this answer is, if it is one."""
+    """The name of the challenge that this response is, if it is one."""
     for header, names in _BY_HEADER.items():
         if header in headers and (name := names.get(headers[header].strip().lower())):
             return name
@@ -88,7 +88,7 @@ def challenge(status: int, headers: Headers, body: bytes) -> str | None:
         return "payment required"
     if len(body) > MAX_INTERSTITIAL_BYTES or (status < 300 and _is_plainly_a_page(body)):
         return None
-    suspects = [each for each in _INTERSTITIALS if any(clue in body for clue in each.clues)]
+    suspects = [each for each in _INTERSTITIALS if any(clue in body for clue in each.hints)]
     return _proven(suspects, body) if suspects else None
 
 

@@ -10,8 +10,8 @@ from hashlib import blake2b
 from mannerly.job import Paginate, Source
 from mannerly.parse import urls
 from mannerly.parse.jsons import JsonDocument
-from mannerly.rules.quoting import quotable
 from mannerly.rules.tasks import NO_TRAIL, Ending, Task, Trail
+from mannerly.text import quotable
 
 DEFAULT_PAGE_LIMIT = 10_000
 
@@ -22,7 +22,7 @@ _LIST_OF = re.compile(r"(\$(?:\.\w+)+)(?:\[\*\])?")
 
 
 @dataclass(slots=True)
-class Leaf:
+class ListingPage:
     """What one page says of its listing."""
 
     next_url: str | None
@@ -46,28 +46,34 @@ class Step:
     """The page has the items of an earlier one, and so gives no rows."""
 
 
-def turn_page(task: Task, leaf: Leaf, limit: int | None = None) -> Step:
+def turn_page(task: Task, listing_page: ListingPage, limit: int | None = None) -> Step:
     before, number = task.trail, max(task.page, 1)
-    content = leaf.body if leaf.items is None else json.dumps(sorted(leaf.items)).encode()
+    content = (
+        listing_page.body if listing_page.items is None else json.dumps(sorted(listing_page.items)).encode()
+    )
     digest = blake2b(content, digest_size=8).hexdigest()
-    is_empty = leaf.items is not None and not leaf.items
+    is_empty = listing_page.items is not None and not listing_page.items
     is_repeat = digest in (before.digest, before.opening) and not is_empty
-    items = before.items + (0 if is_repeat else len(leaf.items or ()))
-    total = before.total if leaf.total is None or (is_empty and not leaf.total) else leaf.total
-    shortfall = 0 if leaf.items is None else max(total - items, 0)
+    items = before.items + (0 if is_repeat else len(listing_page.items or ()))
+    total = (
+        before.total
+        if listing_page.total is None or (is_empty and not listing_page.total)
+        else listing_page.total
+    )
+    shortfall = 0 if listing_page.items is None else max(total - items, 0)
 
     if is_repeat:  # past their end, some listings stay on the last page, and others start over
         ending = Ending.REPEAT if digest == before.digest else Ending.LOOP
         return Step(ending, shortfall=shortfall, is_repeat=True)
-    if is_empty and not leaf.has_more:
+    if is_empty and not listing_page.has_more:
         return Step(Ending.EMPTY, shortfall=shortfall)
-    if leaf.next_url is None or leaf.has_more is False:
-        return Step(Ending.STRANDED if leaf.has_more else Ending.NO_NEXT, shortfall=shortfall)
+    if listing_page.next_url is None or listing_page.has_more is False:
+        return Step(Ending.STRANDED if listing_page.has_more else Ending.NO_NEXT, shortfall=shortfall)
     if number >= (limit or DEFAULT_PAGE_LIMIT):
         return Step(Ending.LIMIT) if limit else Step(Ending.DEFAULT_LIMIT, shortfall=shortfall)
     head, opening = before.head_of(task.url), before.opening or digest
     trail = Trail(head=head, opening=opening, digest=digest, items=items, total=total)
-    return Step(None, leaf.next_url, number + 1, trail, shortfall)
+    return Step(None, listing_page.next_url, number + 1, trail, shortfall)
 
 
 def page_limit(source: Source) -> int | None:
@@ -82,33 +88,35 @@ def is_past_the_end(task: Task, status: int | None, source: Source) -> bool:
     return status == 404 or (status in _NO_SUCH_PAGE and 0 < task.trail.total <= task.trail.items)
 
 
-def api_leaf(
+def api_page(
     url: str,
     document: JsonDocument,
     body: bytes,
     items: Sequence[str] | None,
     link: str | None,
     how: Paginate | None,
-) -> Leaf:
+) -> ListingPage:
     """`items` are the matches of `each`, if the job has one, and `link` is the Link header's next page."""
     is_counted = how is not None and how.by in ("page", "offset")
     if items is None and (is_counted or isinstance(document.value, list)):
         found = evident_items(document.value)
         items = None if found is None else [json.dumps(item, sort_keys=True) for item in found]
     if how is None:
-        return Leaf(link, items, body)
+        return ListingPage(link, items, body)
     total = _whole_number(document.first(how.total)) if how.total else None
     has_more = _truth(document.first(how.has_more)) if how.has_more else None
     if items is None and how.by == "offset" and has_more is None:
         raise ValueError("an offset counts items, so `each` must say where they are")
-    return Leaf(_next_url(url, document, len(items or ()), link, how, total), items, body, total, has_more)
+    return ListingPage(
+        _next_url(url, document, len(items or ()), link, how, total), items, body, total, has_more
+    )
 
 
-def evident_items(answer: object) -> list[object] | None:
-    """The list that an answer is, or that it plainly wraps."""
-    if not isinstance(answer, dict):
-        return answer if isinstance(answer, list) else None
-    lists = {name: value for name, value in answer.items() if isinstance(value, list)}
+def evident_items(response: object) -> list[object] | None:
+    """The list that a response is, or that it plainly wraps."""
+    if not isinstance(response, dict):
+        return response if isinstance(response, list) else None
+    lists = {name: value for name, value in response.items() if isinstance(value, list)}
     usual = next((lists[name] for name in _USUAL_NAMES if name in lists), None)
     others = [value for name, value in lists.items() if name not in _NO_ITEMS]
     return others[0] if usual is None and len(others) == 1 else usual
@@ -121,9 +129,9 @@ def is_overlooked(document: JsonDocument, each: str) -> bool:
     return bool(found and isinstance(found[0], dict) and named and not document.find(named[1]))
 
 
-def complaint(answer: object) -> str | None:
-    """The error that an answer reports although its status is a success."""
-    error = (answer.get("error") or answer.get("errors")) if isinstance(answer, dict) else None
+def complaint(response: object) -> str | None:
+    """The error that a response reports although its status is a success."""
+    error = (response.get("error") or response.get("errors")) if isinstance(response, dict) else None
     return quotable(json.dumps(error, ensure_ascii=False)) if error else None
 
 

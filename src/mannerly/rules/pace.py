@@ -102,7 +102,7 @@ def after_serving(pace: Pace, sent_at: float, now: float, ceiling: float) -> Pac
 
 
 def after_straggler(pace: Pace) -> Pace:
-    """Count a request that was served before the first refusal, but whose answer came after it."""
+    """Count a request that was served before the first refusal, but whose response came after it."""
     if not pace.window or pace.run_served:
         return pace
     depth = pace.depth + 1

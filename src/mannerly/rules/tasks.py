@@ -1,4 +1,4 @@
-"""A task, and what reading its answer finds."""
+"""A task, and what reading its response finds."""
 
 import json
 from dataclasses import dataclass, field
@@ -134,8 +134,8 @@ class Link:
 
 
 @dataclass(slots=True)
-class Finds:
-    """What one answer leads to."""
+class ParseResult:
+    """What one response leads to."""
 
     links: list[Link] = field(default_factory=list)
     onward: Link | None = None  # the redirect's target, or the listing's next page
@@ -145,7 +145,7 @@ class Finds:
     shortfall: int = 0
     gives_rows: bool = False
     title: str | None = None
-    flaw: str | None = None  # why the answer is of no use, which fails the task
+    flaw: str | None = None  # why the response is of no use, which fails the task
     seen: dict[str, bool] = field(default_factory=dict)  # hrefs that need no second look once this is stored
 
 

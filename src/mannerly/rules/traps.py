@@ -49,7 +49,7 @@ def trap(url: str, depth: int, trail: Trail) -> str | None:
     return None
 
 
-class Bearings:
+class TrapContext:
     """What one page's links inherit from it, so that a trap shows a few steps on."""
 
     def __init__(self, task: Task, page: Page, now: float) -> None:

@@ -1,9 +1,9 @@
-"""What an answer means for its task and for its budget."""
+"""What a response means for its task and for its budget."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
-from mannerly.model import Answer, Fault, TaskState
+from mannerly.model import Fault, Response, TaskState
 from mannerly.parse import headers, urls
 from mannerly.rules.budget import Effect
 from mannerly.rules.challenge import challenge
@@ -55,7 +55,7 @@ _BY_FAULT = {
     Fault.NO_SUCH_HOST: Result.FAILED,
     Fault.UNWANTED_TYPE: Result.SKIPPED,
     Fault.PRIVATE_ADDRESS: Result.BARRED,
-    Fault.NO_EXIT: Result.NOT_SENT,
+    Fault.NO_LIVE_PROXY: Result.NOT_SENT,
     Fault.WITHDRAWN: Result.NOT_SENT,
 }
 
@@ -75,7 +75,7 @@ class Verdict:
 
 
 @dataclass(slots=True)
-class Fate:
+class NextState:
     """Where a verdict leaves its task."""
 
     state: TaskState
@@ -84,16 +84,16 @@ class Fate:
     throttles: int = 0
 
 
-def judge(answer: Answer, url: str, now: float) -> Verdict:
-    status = answer.status
+def judge(response: Response, url: str, now: float) -> Verdict:
+    status = response.status
     if status is None:
-        return Verdict(_BY_FAULT[answer.fault or Fault.DROPPED], answer.detail)
-    asked = headers.retry_after(answer.headers, now) if status >= 300 else None
-    wait = headers.spent_limit(answer.headers, now) if asked is None else asked
-    if kind := challenge(status, answer.headers, answer.body):
+        return Verdict(_BY_FAULT[response.fault or Fault.DROPPED], response.detail)
+    asked = headers.retry_after(response.headers, now) if status >= 300 else None
+    wait = headers.spent_limit(response.headers, now) if asked is None else asked
+    if kind := challenge(status, response.headers, response.body):
         return Verdict(Result.CHALLENGED, kind, wait)
-    if answer.fault:
-        return Verdict(_BY_FAULT[answer.fault], answer.detail, wait)
+    if response.fault:
+        return Verdict(_BY_FAULT[response.fault], response.detail, wait)
     if status == 206:
         return Verdict(Result.ERROR, "HTTP 206: only a part of the body", wait)
     if status < 300:
@@ -102,7 +102,7 @@ def judge(answer: Answer, url: str, now: float) -> Verdict:
     if status == 304:
         return Verdict(Result.UNCHANGED, said, wait)
     if status < 400:
-        location = answer.headers.get("Location")
+        location = response.headers.get("Location")
         if location is None or not (target := urls.resolve(location, url)):
             return Verdict(Result.GONE, f"{said} to nowhere on the web", wait)
         return Verdict(Result.REDIRECT, said, wait, target)
@@ -113,14 +113,14 @@ def judge(answer: Answer, url: str, now: float) -> Verdict:
     return Verdict(Result.REFUSED if status in (401, 403, 451) else Result.GONE, said)
 
 
-def fate(task: Task, verdict: Verdict) -> Fate:
+def next_state(task: Task, verdict: Verdict) -> NextState:
     state, reason = _CONSEQUENCES[verdict.result][0], verdict.reason
     if state is TaskState.DONE:
-        return Fate(state, None)
+        return NextState(state, None)
     attempts = task.attempts + (verdict.result is Result.ERROR)
     throttles = task.throttles + (verdict.result is Result.THROTTLED)
     if attempts >= MAX_ATTEMPTS:
         state, reason = TaskState.FAILED, f"{reason}, after {attempts} attempts"
     elif throttles >= MAX_THROTTLES:
         state, reason = TaskState.FAILED, f"{reason}, {throttles} times"
-    return Fate(state, reason, attempts, throttles)
+    return NextState(state, reason, attempts, throttles)

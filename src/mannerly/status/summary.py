@@ -57,7 +57,7 @@ class Summary:
 def summarize(db: Database, stored: StoredJob, rows: Rows, tolerate: float, *, interrupted: bool) -> Summary:
     """`rows` has been iterated, unless the run was interrupted."""
     counts = overview.counts(db, stored.id)
-    problems = () if interrupted else tuple(_Inquiry(db, stored).problems(counts, tolerate, rows))
+    problems = () if interrupted else tuple(_ProblemFinder(db, stored).problems(counts, tolerate, rows))
     tasks = {state.value: counts[state] for state in TaskState}
     return Summary(
         stored.job.name, tasks, rows.count, counts["requests"], counts["throttled"], problems, interrupted
@@ -66,10 +66,12 @@ def summarize(db: Database, stored: StoredJob, rows: Rows, tolerate: float, *, i
 
 def known_problems(db: Database, stored: StoredJob, *, is_running: bool) -> list[Problem]:
     """Those that show without reading the rows. While a job runs, it is no problem that URLs wait."""
-    return _Inquiry(db, stored).of_tasks(overview.counts(db, stored.id), 0.0, with_waiting=not is_running)
+    return _ProblemFinder(db, stored).of_tasks(
+        overview.counts(db, stored.id), 0.0, with_waiting=not is_running
+    )
 
 
-class _Inquiry:
+class _ProblemFinder:
     def __init__(self, db: Database, stored: StoredJob) -> None:
         self._db, self._stored = db, stored
         self._by_source = overview.counts_by_source(db, stored.id)

@@ -1,24 +1,75 @@
-"""The story of one URL: what became of it, why, and each request that was made for it."""
+"""The status of one URL: what became of it and why, its requests, and what it may be used for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.waits import budget_statuses
+from mannerly.job import Job, Source
 from mannerly.model import Purpose, TaskState
-from mannerly.rules.rights import Verdict
+from mannerly.parse import media, urls
+from mannerly.parse.html import Page, TooDeep
+from mannerly.parse.media import Kind
+from mannerly.rules import rights
+from mannerly.rules.rights import RightsVerdict
+from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
-from mannerly.status.uses import Uses, uses_of
-from mannerly.store import Database, audit, lookup
+from mannerly.store import Database, audit, captures, overview, policies
+from mannerly.store.captures import StoredResponse
 from mannerly.store.jobs import StoredJob
-from mannerly.store.lookup import Known
+from mannerly.store.overview import Known
 
 UNKNOWN = "unknown"
 
 _WAYS_IN = {Role.START: "the job's start", Role.LISTED: "the URL list", Role.ARCHIVED: "a WARC file"}
 
 
+@dataclass(frozen=True, slots=True)
+class UrlRights:
+    purposes: dict[Purpose, rights.RightsVerdict]
+    """Whether anybody has said no."""
+    grant: rights.Grant | None
+    """Whether anybody has said yes, by a corpus's defaults. None without a stored page."""
+    unchecked: list[str]
+
+
+def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights | None:
+    """None if neither the page nor its site's policy has been read. The stricter of then and now holds."""
+    history = policies.history(db, task.origin_id)
+    stored = captures.stored(db, task.capture_id) if task.capture_id else None
+    if not (history or stored):
+        return None
+    origin, now = urls.origin(task.url), db.now()
+    page, headers = _page(task.url, stored), stored.headers if stored else None
+
+    def site_at(moment: float) -> Site:
+        return Site.of(origin, [*{one.url: one for one in history if one.fetched_at <= moment}.values()], job)
+
+    def said_by(site: Site) -> list[rights.Signal]:
+        found = rights.signals(
+            task.url, agent=job.agent, site=site.policy, headers=headers, page=page, now=now
+        )
+        denial = site.denial(task.url, job.agent, None, now)
+        return [rights.Signal("may not be fetched", denial, frozenset(Purpose)), *found] if denial else found
+
+    site = site_at(now)
+    signals = said_by(site)
+    earlier = [one for one in said_by(site_at(task.fetched_at or now)) if one not in signals]
+    signals += [replace(one, text=f"{one.text} (when the page was fetched)") for one in earlier]
+    if source.allows is not None:
+        allows = f"allows this source for {', '.join(source.allows) or 'nothing'}"
+        signals.append(rights.Signal("the job", allows, frozenset(Purpose) - set(source.allows)))
+    unread = [
+        path for path in ("/robots.txt", "/.well-known/tdmrep.json") if origin + path not in site.fetched
+    ]
+    return UrlRights(
+        {purpose: rights.judge(purpose, signals) for purpose in Purpose},
+        _grant(source, task.url, stored, page) if stored else None,
+        unread if stored else [*unread, "the page itself"],
+    )
+
+
 @dataclass(slots=True)
-class Story:
+class UrlStatus:
     url: str
     source: str | None
     state: str
@@ -27,36 +78,57 @@ class Story:
     found_on: str | None = None
     redirect: str | None = None
     listing: str | None = None
-    uses: Uses | None = None
+    url_rights: UrlRights | None = None
     requests: list[audit.Line] = field(default_factory=list)
 
     @property
-    def purposes(self) -> dict[Purpose, Verdict]:
-        return self.uses.purposes if self.uses else {}
+    def purposes(self) -> dict[Purpose, RightsVerdict]:
+        return self.url_rights.purposes if self.url_rights else {}
 
 
-def stories(db: Database, stored: StoredJob, url: str) -> list[Story]:
+def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:
     """One for each source that knows the URL; if none does, one that says why."""
     plan = Plan(db, stored.id)
     known = [
-        (source, lookup.task_for(db, source.id, source.with_params(url))) for source in plan.sources.values()
+        (source, overview.task_for(db, source.id, source.with_params(url)))
+        for source in plan.sources.values()
     ]
-    return [_story(db, plan, source, task) for source, task in known if task] or [_never_queued(plan, url)]
+    return [_status(db, plan, source, task) for source, task in known if task] or [_never_queued(plan, url)]
 
 
-def _story(db: Database, plan: Plan, source: SourcePlan, task: Known) -> Story:
+def _page(url: str, stored: StoredResponse | None) -> Page | None:
+    content_type = stored.headers.get("Content-Type", "") if stored else ""
+    if stored is None or media.kind_of(content_type, stored.body) is not Kind.HTML:
+        return None
+    try:
+        return Page(stored.body, url, content_type)
+    except TooDeep:
+        return None
+
+
+def _grant(source: Source, url: str, stored: StoredResponse, page: Page | None) -> rights.Grant:
+    return rights.grant(
+        Purpose.TRAIN,  # any would do: only `allows` tells them apart, and that is among the signals
+        source_license=source.license,
+        source_allows=None,
+        declared=rights.declared_license(url, stored.headers, page),
+        notice=rights.forbids_copying(page) if page else None,
+    )
+
+
+def _status(db: Database, plan: Plan, source: SourcePlan, task: Known) -> UrlStatus:
     found_on = task.found_on or _WAYS_IN.get(Role(task.role))
-    story = Story(task.url, source.source.name, task.state, task.reason, found_on, task.redirect)
+    status = UrlStatus(task.url, source.source.name, task.state, task.reason, found_on, task.redirect)
     if task.page or task.ending:
-        story.listing = f"page {task.page or 1}" + (f", the last: {task.ending}" if task.ending else "")
+        status.listing = f"page {task.page or 1}" + (f", the last: {task.ending}" if task.ending else "")
     if task.state == TaskState.QUEUED:
-        story.reason = "; ".join(filter(None, [task.reason, _wait_of(db, plan.stored, task)]))
-    story.requests = audit.of_task(db, task.id)
+        status.reason = "; ".join(filter(None, [task.reason, _wait_of(db, plan.stored, task)]))
+    status.requests = audit.of_task(db, task.id)
     if takedown := plan.takedowns.covering(task.url):  # even if its worker has not noticed yet
-        story.state, story.reason = TaskState.REMOVED, str(takedown)
-    if story.state != TaskState.REMOVED:
-        story.uses = uses_of(db, plan.job, source.source, task)
-    return story
+        status.state, status.reason = TaskState.REMOVED, str(takedown)
+    if status.state != TaskState.REMOVED:
+        status.url_rights = _rights_of(db, plan.job, source.source, task)
+    return status
 
 
 def _wait_of(db: Database, stored: StoredJob, task: Known) -> str | None:
@@ -66,9 +138,9 @@ def _wait_of(db: Database, stored: StoredJob, task: Known) -> str | None:
     return next((f"its budget {one.name} is {one.state}: {one.reason}" for one in found), None)
 
 
-def _never_queued(plan: Plan, url: str) -> Story:
+def _never_queued(plan: Plan, url: str) -> UrlStatus:
     if takedown := plan.takedowns.covering(url):
-        return Story(url, None, TaskState.REMOVED, str(takedown))
+        return UrlStatus(url, None, TaskState.REMOVED, str(takedown))
     sources = plan.sources.values()
     if any(source.scope.holds(url, Role.CHOSEN if source.source.follow else Role.LINK) for source in sources):
         reason = "it is in scope, but no link to it has been taken; see `follow`, `depth` and nofollow"
@@ -78,4 +150,4 @@ def _never_queued(plan: Plan, url: str) -> Story:
         reason = "it is out of scope: outside the start URL's folder, or `include`"
     else:
         reason = "it is out of scope: its host is neither a start URL's nor in `hosts`"
-    return Story(url, None, UNKNOWN, reason)
+    return UrlStatus(url, None, UNKNOWN, reason)

@@ -45,7 +45,7 @@ class Totals(NamedTuple):
     outside: int
 
 
-class Standing(NamedTuple):
+class ArchivedState(NamedTuple):
     """What earlier records have made of a URL."""
 
     task: Task
@@ -101,7 +101,7 @@ def save(db: Database, archive: Archive) -> None:
     )
 
 
-def standings(db: Database, source_id: int, keys: Collection[bytes]) -> dict[bytes, Standing]:
+def archived_states(db: Database, source_id: int, keys: Collection[bytes]) -> dict[bytes, ArchivedState]:
     """By task key. SQLite's form of `= ANY` cannot hold bytes."""
     if not keys:
         return {}
@@ -111,7 +111,7 @@ def standings(db: Database, source_id: int, keys: Collection[bytes]) -> dict[byt
             WHERE source_id = $1 AND key IN ({marks})""",
         *(source_id, *keys),
     )
-    return {bytes(row[-3]): Standing(task_from(row), TaskState(row[-2]), row[-1]) for row in rows}
+    return {bytes(row[-3]): ArchivedState(task_from(row), TaskState(row[-2]), row[-1]) for row in rows}
 
 
 def backdate(db: Database, dates: Sequence[tuple[int, float]]) -> None:

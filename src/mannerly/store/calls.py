@@ -9,7 +9,7 @@ from mannerly.store import jobs
 from mannerly.store.database import Database
 from mannerly.store.frontier import OF_JOB
 from mannerly.store.lanes import IS_POLICY
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
 
 STARTING_TIME = 60.0
 """Seconds in which a new transient job gets its worker."""
@@ -31,12 +31,12 @@ class Waiting(NamedTuple):
     """A policy file that it needs has used up its attempts."""
 
 
-def add(ledger: Ledger, calls: Sequence[tuple[int, int, bytes, Link]]) -> list[int]:
+def add(unit: UnitOfWork, calls: Sequence[tuple[int, int, bytes, Link]]) -> list[int]:
     """Queue each source's id, lane's id, key and link, and return the tasks' ids. Their lanes are locked."""
     for _, lane_id, _, _ in calls:
-        ledger.counts[lane_id][TaskState.QUEUED] += 1
-        ledger.wake_lane(lane_id)
-    return ledger.db.insert(
+        unit.counts[lane_id][TaskState.QUEUED] += 1
+        unit.wake_lane(lane_id)
+    return unit.db.insert(
         "INSERT INTO task (source_id, lane_id, key, url, role, state) VALUES ($1, $2, $3, $4, $5, 'queued')",
         [(source_id, lane_id, key, link.url, link.role.value) for source_id, lane_id, key, link in calls],
     )
@@ -61,14 +61,14 @@ def waiting(db: Database, job_id: int) -> list[Waiting]:
     return [Waiting(*row) for row in rows]
 
 
-def remove(ledger: Ledger, task_ids: Sequence[int]) -> set[int]:
+def remove(unit: UnitOfWork, task_ids: Sequence[int]) -> set[int]:
     """Delete those that are not in flight, and return their ids. Their lanes are locked."""
-    removed = ledger.db.rows(
+    removed = unit.db.rows(
         "DELETE FROM task WHERE id = ANY($1) AND state <> 'running' RETURNING id, lane_id, state",
         list(task_ids),
     )
     for _, lane_id, state in removed:
-        ledger.counts[lane_id][state] -= 1
+        unit.counts[lane_id][state] -= 1
     return {row[0] for row in removed}
 
 

@@ -11,7 +11,7 @@ from mannerly.rules.tasks import OUTRANKS, SITEMAP_ROLES, Ending, Link, Role, Ta
 from mannerly.store import lanes
 from mannerly.store.database import Database, Row, storable
 from mannerly.store.lanes import IS_POLICY
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
 
 AT_ONCE, NEXT, FIRST = 0.0, -1.0, -2.0
 """A task's `due_at` if it is a new link, a redirect's target, a policy file. A retry has a real time."""
@@ -24,7 +24,7 @@ OF_JOB = "lane_id IN (SELECT id FROM lane WHERE job_id = $1)"
 OF_SOURCE = "lane_id IN (SELECT id FROM lane WHERE source_id = $1)"
 
 SET_ASIDE = "the job no longer asks for it"
-"""The reason of a skipped task whose answer is kept, in case the job comes to want it again."""
+"""The reason of a skipped task whose response is kept, in case the job comes to want it again."""
 TRAP = "a trap: "
 """How the reason of a task that was skipped as one begins."""
 
@@ -49,7 +49,7 @@ def task_from(row: Row) -> Task:
     )
 
 
-def add(ledger: Ledger, links: Iterable[Placed], due_at: float = AT_ONCE) -> int:
+def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> int:
     """Make tasks of the links that are new, in order, and count them. Their lanes are locked."""
     groups: defaultdict[tuple[int, TaskState], list[Row]] = defaultdict(list)
     for source_id, lane_id, parent_id, link in links:
@@ -62,27 +62,27 @@ def add(ledger: Ledger, links: Iterable[Placed], due_at: float = AT_ONCE) -> int
         )
     total = 0
     for (lane_id, state), rows in groups.items():
-        added = ledger.db.add_missing("task", ("source_id", "key"), _OF_NEW_TASK, rows)
-        ledger.counts[lane_id][state] += added
+        added = unit.db.add_missing("task", ("source_id", "key"), _OF_NEW_TASK, rows)
+        unit.counts[lane_id][state] += added
         total += added
         if added and state is TaskState.SKIPPED:
-            ledger.lanes_with_skips.add(lane_id)
+            unit.lanes_with_skips.add(lane_id)
         if added and state is TaskState.QUEUED:
-            ledger.wake_lane(lane_id)
+            unit.wake_lane(lane_id)
     return total
 
 
-def free_from_traps(ledger: Ledger, links: Iterable[Placed]) -> None:
+def free_from_traps(unit: UnitOfWork, links: Iterable[Placed]) -> None:
     """Queue the tasks that were skipped for the way to them, now that these links lead there from outside."""
-    hopeful = (one for one in links if one[1] in ledger.lanes_with_skips and _may_free(one[3]))
+    hopeful = (one for one in links if one[1] in unit.lanes_with_skips and _may_free(one[3]))
     for (source_id, lane_id, _), group in _grouped(hopeful).items():
-        if freed := ledger.db.each(
+        if freed := unit.db.each(
             f"""UPDATE task SET state = 'queued', reason = NULL, trail = $3, depth = least(depth, $4)
                 WHERE source_id = $1 AND key = $2 AND state = 'skipped' AND reason LIKE '{TRAP}%'""",
             [(source_id, task_key(link.url), link.trail.to_json(), link.depth) for link in group],
         ):
-            ledger.counts[lane_id].update({TaskState.SKIPPED: -freed, TaskState.QUEUED: freed})
-            ledger.wake_lane(lane_id)
+            unit.counts[lane_id].update({TaskState.SKIPPED: -freed, TaskState.QUEUED: freed})
+            unit.wake_lane(lane_id)
 
 
 def _may_free(link: Link) -> bool:
@@ -92,9 +92,9 @@ def _may_free(link: Link) -> bool:
     return link.role in SITEMAP_ROLES or bool(_FACETS_OR_DATE.search(link.url))
 
 
-def promote(ledger: Ledger, links: Iterable[Placed], *, by_depth: bool = True) -> None:
+def promote(unit: UnitOfWork, links: Iterable[Placed], *, by_depth: bool = True) -> None:
     """Give known tasks the better role or the shorter way that these links are, and have them read again."""
-    db, chosen = ledger.db, "source_id = $1 AND key = ANY($2::bytea[])"
+    db, chosen = unit.db, "source_id = $1 AND key = ANY($2::bytea[])"
     for (source_id, lane_id, role), group in _grouped(links).items():
         is_weaker = "role IN ('{}')".format("', '".join(OUTRANKS.get(role, ())))
         rows = [
@@ -106,17 +106,17 @@ def promote(ledger: Ledger, links: Iterable[Placed], *, by_depth: bool = True) -
                 WHERE {chosen} AND reason = '{SET_ASIDE}'""",
             rows,
         )
-        ledger.counts[lane_id].update({TaskState.SKIPPED: -restored, TaskState.DONE: restored})
+        unit.counts[lane_id].update({TaskState.SKIPPED: -restored, TaskState.DONE: restored})
         if restored + db.each(
             f"""UPDATE task SET depth = least(depth, $3), revision = 0,
                                 role = CASE WHEN {is_weaker} THEN '{role}' ELSE role END
                 WHERE {chosen} AND ({is_weaker} OR ({by_depth} AND depth > $3))""",
             rows,
         ):
-            ledger.sources_to_reread.add(source_id)
+            unit.sources_to_reread.add(source_id)
 
 
-def revive(ledger: Ledger, links: Iterable[Placed], began: float) -> None:
+def revive(unit: UnitOfWork, links: Iterable[Placed], began: float) -> None:
     """In a revisit, ask again for what was gone and is linked now, and for what is known to have changed."""
     for (source_id, lane_id, _), group in _grouped(links).items():
         changes = [(task_key(link.url), _changed_at(link, began)) for link in group]
@@ -124,13 +124,13 @@ def revive(ledger: Ledger, links: Iterable[Placed], began: float) -> None:
             (TaskState.GONE, [(source_id, key, began) for key, _ in changes]),
             (TaskState.DONE, [(source_id, key, changed_at) for key, changed_at in changes if changed_at]),
         ):
-            if revived := ledger.db.each(
+            if revived := unit.db.each(
                 f"""UPDATE task SET state = 'queued', due_at = {NEXT}, reason = NULL
                     WHERE source_id = $1 AND key = $2 AND state = '{state}' AND checked_at < $3""",
                 rows,
             ):
-                ledger.counts[lane_id].update({state: -revived, TaskState.QUEUED: revived})
-                ledger.wake_lane(lane_id)
+                unit.counts[lane_id].update({state: -revived, TaskState.QUEUED: revived})
+                unit.wake_lane(lane_id)
 
 
 def _changed_at(link: Link, began: float) -> float:

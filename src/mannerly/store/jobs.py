@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from mannerly.errors import UsageError
 from mannerly.job import Job, Source
-from mannerly.store import budgets, changes
+from mannerly.store import budgets, rereads
 from mannerly.store.database import Database
 
 # A change to one of these changes which links are taken, so the stored pages are read again.
@@ -34,7 +34,7 @@ class StoredJob:
     transient: bool
 
 
-def register(db: Database, job: Job, *, transient: bool = False, has_chooser: bool = False) -> StoredJob:
+def register(db: Database, job: Job, *, transient: bool = False, has_callback: bool = False) -> StoredJob:
     """Record a job that is about to run, and let any change in it take effect."""
     definition = job.to_json()
     with db.transaction(exclusive=True) as now:
@@ -45,7 +45,7 @@ def register(db: Database, job: Job, *, transient: bool = False, has_chooser: bo
             *(job.name, definition, now, transient),
         )
         db.run("UPDATE source SET active = FALSE WHERE job_id = $1", job_id)
-        revised = [_register_source(db, job_id, job, source, has_chooser) for source in job.source]
+        revised = [_register_source(db, job_id, job, source, has_callback) for source in job.source]
         if definition != before or any(revised):
             renamed = budgets.name(db, job_id, job.budget, now)
             if before or renamed:
@@ -120,11 +120,11 @@ def _parsed(definition: str) -> Job:
     return Job.from_json(definition)
 
 
-def _register_source(db: Database, job_id: int, job: Job, source: Source, has_chooser: bool) -> bool:
+def _register_source(db: Database, job_id: int, job: Job, source: Source, has_callback: bool) -> bool:
     """Returns whether its rules for links have changed."""
     keys = source.model_dump(mode="json", include=_LINK_RULES, exclude_none=True)
     keys |= {"each": source.extract and source.extract.each, "missing": job.robots.missing}
-    if has_chooser:  # nothing tells whether a user's function is still the same, so it never counts as such
+    if has_callback:  # nothing tells whether a user's function is still the same, so it never counts as such
         keys["links"] = os.urandom(8).hex()
     rules = json.dumps(keys | {"agent": job.agent, "purpose": job.purpose}, sort_keys=True)
     source_id, before = db.rows(
@@ -137,5 +137,5 @@ def _register_source(db: Database, job_id: int, job: Job, source: Source, has_ch
             "UPDATE source SET rules = $2, revision = revision + 1, reread = TRUE WHERE id = $1",
             *(source_id, rules),
         )
-        changes.reconsider(db, source_id, source, keep_starts=json.loads(before)["start"] == keys["start"])
+        rereads.reconsider(db, source_id, source, keep_starts=json.loads(before)["start"] == keys["start"])
     return bool(rules != before)

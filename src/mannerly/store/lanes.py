@@ -7,7 +7,7 @@ from mannerly.parse import urls
 from mannerly.rules.tasks import POLICY_ROLES, Link
 from mannerly.store import budgets
 from mannerly.store.database import Database
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
 
 MAX_REMEMBERED = 50_000
 
@@ -75,7 +75,7 @@ class Lanes:
                 newly_named.append(lane_id)
             self._known[source_id, origin] = lane_id, bool(named) or is_newly_named
         if newly_named:
-            Ledger(db, self._job_id, 0.0).lock(newly_named)  # a lane changes only under its budget's lock
+            UnitOfWork(db, self._job_id, 0.0).lock(newly_named)  # a lane changes only under its budget's lock
             db.run("UPDATE lane SET named = TRUE WHERE id = ANY($1)", newly_named)
 
     def forget(self) -> None:

@@ -6,7 +6,7 @@ from mannerly.model import TaskState
 from mannerly.rules.tasks import MAX_HOPS, SITEMAP_ROLES, Ending, Link, Role, Task, task_key
 from mannerly.store import frontier
 from mannerly.store.frontier import TASK_COLUMNS
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
 
 MAX_RETURNS = 6
 """Hops within which a redirect that sets a cookie may come back to where it was."""
@@ -21,49 +21,49 @@ class _Known(NamedTuple):
     parent_id: int | None
 
 
-def lead_on(ledger: Ledger, task: Task, link: Link, lane_id: int, *, is_redirect: bool) -> None:
+def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_redirect: bool) -> None:
     """`task` is done, and leads to `link`."""
     placed = [(task.source_id, lane_id, task.id, link)]
-    row = ledger.db.row(
+    row = unit.db.row(
         f"SELECT {TASK_COLUMNS}, state, reason, parent_id FROM task WHERE source_id = $1 AND key = $2",
         *(task.source_id, task_key(link.url)),
     )
     if row is None:
-        frontier.add(ledger, placed, frontier.NEXT if is_redirect else frontier.AT_ONCE)
+        frontier.add(unit, placed, frontier.NEXT if is_redirect else frontier.AT_ONCE)
         return
     known = _Known(frontier.task_from(row), *row[-3:])
-    if is_redirect and _leads_back(ledger, task, link.url):
-        _come_back(ledger, task, link, known)
+    if is_redirect and _leads_back(unit, task, link.url):
+        _come_back(unit, task, link, known)
     elif link.page:
-        _turn_to(ledger, task, link, known)
+        _turn_to(unit, task, link, known)
     elif link.role in (Role.START, *SITEMAP_ROLES):
-        frontier.promote(ledger, placed)
+        frontier.promote(unit, placed)
 
 
-def arrive(ledger: Ledger, task: Task) -> None:
+def arrive(unit: UnitOfWork, task: Task) -> None:
     """A task that redirects led back to has its page. A revisit may take that way again."""
     if task.trail.first and task_key(task.trail.first) == task_key(task.url):
         trail = task.trail._replace(first="", hops=0, cookie=False)
-        ledger.db.run("UPDATE task SET trail = $2 WHERE id = $1", task.id, trail.to_json())
+        unit.db.run("UPDATE task SET trail = $2 WHERE id = $1", task.id, trail.to_json())
 
 
-def _come_back(ledger: Ledger, task: Task, link: Link, known: _Known) -> None:
-    """A loop, unless a cookie or another spelling of the URL may bring another answer."""
+def _come_back(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
+    """A loop, unless a cookie or another spelling of the URL may bring another response."""
     is_respelt = known.task.id == task.id and link.url != task.url
     if link.trail.hops <= MAX_RETURNS and (link.trail.cookie or is_respelt):
-        ledger.db.run(
+        unit.db.run(
             "UPDATE task SET url = $2, trail = $3 WHERE id = $1",
             *(known.task.id, link.url, link.trail.to_json()),
         )
-        _queue_again(ledger, known)
+        _queue_again(unit, known)
     else:
-        ledger.db.run("UPDATE task SET state = 'failed', reason = 'a redirect loop' WHERE id = $1", task.id)
-        ledger.move(task.lane_id, TaskState.DONE, TaskState.FAILED)
+        unit.db.run("UPDATE task SET state = 'failed', reason = 'a redirect loop' WHERE id = $1", task.id)
+        unit.move(task.lane_id, TaskState.DONE, TaskState.FAILED)
 
 
-def _turn_to(ledger: Ledger, task: Task, link: Link, known: _Known) -> None:
+def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
     """Make a known task the listing's next page, unless it has been read as something else."""
-    db, other = ledger.db, known.task
+    db, other = unit.db, known.task
     is_loop = other.id == task.id or link.trail.head in (other.url, other.trail.head_of(other.url))
     is_read = known.state in (TaskState.DONE, TaskState.RUNNING)
     is_head = is_loop and not other.page
@@ -79,19 +79,19 @@ def _turn_to(ledger: Ledger, task: Task, link: Link, known: _Known) -> None:
         *(other.id, link.page, link.trail.to_json(), task.id, is_misread),
     )
     if is_misread:
-        ledger.sources_to_reread.add(task.source_id)
+        unit.sources_to_reread.add(task.source_id)
     if known.reason == SUPERSEDED:
-        _queue_again(ledger, known)
+        _queue_again(unit, known)
 
 
-def _leads_back(ledger: Ledger, task: Task, url: str | None) -> bool:
+def _leads_back(unit: UnitOfWork, task: Task, url: str | None) -> bool:
     home = task_key(task.url)
     for _ in range(MAX_HOPS):
         if url is None:
             return False
         if (key := task_key(url)) == home:
             return True
-        url = ledger.db.value(
+        url = unit.db.value(
             "SELECT redirect FROM task WHERE source_id = $1 AND key = $2 AND state = 'done'",
             task.source_id,
             key,
@@ -99,10 +99,10 @@ def _leads_back(ledger: Ledger, task: Task, url: str | None) -> bool:
     return False
 
 
-def _queue_again(ledger: Ledger, known: _Known) -> None:
-    ledger.db.run(
+def _queue_again(unit: UnitOfWork, known: _Known) -> None:
+    unit.db.run(
         "UPDATE task SET state = 'queued', reason = NULL, due_at = $2 WHERE id = $1",
         *(known.task.id, frontier.NEXT),
     )
-    ledger.move(known.task.lane_id, known.state, TaskState.QUEUED)
-    ledger.wake_lane(known.task.lane_id)
+    unit.move(known.task.lane_id, known.state, TaskState.QUEUED)
+    unit.wake_lane(known.task.lane_id)

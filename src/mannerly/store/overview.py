@@ -1,12 +1,13 @@
-"""Counts and lists for people, from the lanes' counters and from indexes, so size does not slow them."""
+"""What people ask of a job, a source or a URL. Counters and indexes answer, so size does not slow it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mannerly.model import TaskState
+from mannerly.rules.tasks import task_key
 from mannerly.store.database import Database, Row
 from mannerly.store.lanes import IS_POLICY
-from mannerly.store.ledger import COUNTERS
+from mannerly.store.unit import COUNTERS
 
 _ACTIVE_LANES = "lane JOIN source ON source.id = lane.source_id AND active AND source.job_id = $1"
 _IN_JOB = f"lane_id IN (SELECT lane.id FROM {_ACTIVE_LANES} WHERE {{}})"
@@ -159,6 +160,80 @@ def last_exits(db: Database, job_id: int) -> str:
     return (
         db.value("SELECT exits FROM worker WHERE job_id = $1 ORDER BY seen_at DESC LIMIT 1", job_id) or "[]"
     )
+
+
+class Known(NamedTuple):
+    id: int
+    url: str
+    state: str
+    reason: str | None
+    role: str
+    found_on: str | None
+    depth: int
+    page: int
+    redirect: str | None
+    ending: str | None
+    capture_id: int | None
+    budget_id: int
+    origin_id: int
+    waits_for: str | None
+    fetched_at: float | None
+
+
+def task_for(db: Database, source_id: int, url: str) -> Known | None:
+    found = db.row(
+        """SELECT task.id, task.url, task.state, task.reason, task.role, parent.url, task.depth, task.page,
+                  task.redirect, task.ending, task.capture_id, budget_id, origin_id, waits_for, fetched_at
+           FROM task JOIN lane ON lane.id = task.lane_id LEFT JOIN capture ON capture.id = task.capture_id
+           LEFT JOIN task AS parent ON parent.id = task.parent_id
+           WHERE task.source_id = $1 AND task.key = $2""",
+        *(source_id, task_key(url)),
+    )
+    return Known(*found) if found else None
+
+
+class Holding(NamedTuple):
+    """The pages of one source at one origin."""
+
+    origin_id: int
+    origin: str
+    named: bool
+    """The user named its host, so it may be private."""
+    pages: int
+
+
+def holdings(db: Database, source_id: int) -> list[Holding]:
+    rows = db.rows(
+        """SELECT origin_id, url, named, pages FROM lane JOIN origin ON origin.id = origin_id
+           WHERE source_id = $1 AND pages > 0 ORDER BY lane.id""",
+        source_id,
+    )
+    return [Holding(origin_id, url, bool(named), pages) for origin_id, url, named, pages in rows]
+
+
+def origin_id(db: Database, origin: str) -> int | None:
+    found: int | None = db.value("SELECT id FROM origin WHERE url = $1", origin)
+    return found
+
+
+def refused_since(db: Database, source_id: int) -> dict[int, str]:
+    """By task, why a revisit was refused a page that the store still has."""
+    return dict(
+        db.rows(
+            """SELECT id, reason FROM task WHERE state = 'refused' AND gives_rows
+               AND lane_id IN (SELECT id FROM lane WHERE source_id = $1 AND refused > 0)""",
+            source_id,
+        )
+    )
+
+
+def removed(db: Database, source_id: int) -> Iterator[tuple[str, str]]:
+    """Each URL that a takedown has erased or blocked, with the reason."""
+    lanes = db.column("SELECT id FROM lane WHERE source_id = $1 AND removed > 0 ORDER BY id", source_id)
+    for lane_id in lanes:
+        yield from db.rows(
+            "SELECT url, reason FROM task WHERE lane_id = $1 AND state = 'removed' ORDER BY id", lane_id
+        )
 
 
 def _groups(rows: list[Row]) -> list[Group]:

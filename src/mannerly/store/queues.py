@@ -8,16 +8,18 @@ from mannerly.rules.limits import Limits
 from mannerly.rules.tasks import Task
 from mannerly.store.database import Database
 from mannerly.store.frontier import TASK_COLUMNS, task_from
-from mannerly.store.ledger import ACCOUNT_COLUMNS, Account, Ledger
+from mannerly.store.unit import BUDGET_COLUMNS, LockedBudget, UnitOfWork
 
 GRACE = 0.5
 """Seconds by which a holder may be late before another worker takes its budget."""
 LANES_AT_ONCE = 16
 
+CROWDED = "other hosts on its address"
+
 
 @dataclass(slots=True)
 class Queue:
-    account: Account
+    budget: LockedBudget
     served_at: float
     limits: str | None
 
@@ -39,7 +41,7 @@ class Lane:
     address_at: float
 
 
-class Rival(NamedTuple):
+class OtherQueue(NamedTuple):
     """Another running job's queue at a budget."""
 
     job_id: int
@@ -47,39 +49,41 @@ class Rival(NamedTuple):
     limits: str | None
 
 
-def claim_due(ledger: Ledger, worker_id: int, most: int) -> list[Queue]:
+def claim_due(unit: UnitOfWork, worker_id: int, most: int) -> list[Queue]:
     """Lock the budgets that are due and that this worker holds, or may take."""
-    rows = ledger.db.rows(
-        f"""SELECT {ACCOUNT_COLUMNS}, served_at, limits FROM queue JOIN budget ON budget.id = budget_id
+    rows = unit.db.rows(
+        f"""SELECT {BUDGET_COLUMNS}, served_at, limits FROM queue JOIN budget ON budget.id = budget_id
             WHERE job_id = $1 AND due_at <= $2
               AND (holder_id IS NULL OR holder_id = $3 OR (in_flight = 0 AND due_at <= $4))
             ORDER BY due_at LIMIT $5 FOR NO KEY UPDATE OF budget SKIP LOCKED""",
-        *(ledger.job_id, ledger.now, worker_id, ledger.now - GRACE, most),
+        *(unit.job_id, unit.now, worker_id, unit.now - GRACE, most),
     )
-    return [Queue(ledger.account(row), row[8], row[9]) for row in rows]
+    return [Queue(unit.budget(row), row[8], row[9]) for row in rows]
 
 
-def rivals(db: Database, queues: Sequence[Queue], job_ids: Sequence[int]) -> dict[int, list[Rival]]:
-    found: dict[int, list[Rival]] = {}
+def other_queues(
+    db: Database, queues: Sequence[Queue], job_ids: Sequence[int]
+) -> dict[int, list[OtherQueue]]:
+    found: dict[int, list[OtherQueue]] = {}
     if queues and job_ids:
-        for budget_id, *rival in db.rows(
+        for budget_id, *other_queue in db.rows(
             """SELECT budget_id, job_id, due_at, limits FROM queue
                WHERE budget_id = ANY($1) AND job_id = ANY($2)""",
-            *([queue.account.id for queue in queues], list(job_ids)),
+            *([queue.budget.id for queue in queues], list(job_ids)),
         ):
-            found.setdefault(budget_id, []).append(Rival(*rival))
+            found.setdefault(budget_id, []).append(OtherQueue(*other_queue))
     return found
 
 
-def lanes_in(ledger: Ledger, queue: Queue) -> list[Lane]:
+def lanes_in(unit: UnitOfWork, queue: Queue) -> list[Lane]:
     """The first few that are not parked, soonest first."""
-    rows = ledger.db.rows(
+    rows = unit.db.rows(
         f"""SELECT lane.id, source_id, named, due_at, waits_for, limits, queued,
                    origin_id, url, host, policy_id, address, address_at
             FROM lane JOIN origin ON origin.id = origin_id
             WHERE job_id = $1 AND lane.budget_id = $2 AND due_at IS NOT NULL
             ORDER BY due_at LIMIT {LANES_AT_ONCE}""",
-        *(ledger.job_id, queue.account.id),
+        *(unit.job_id, queue.budget.id),
     )
     return [Lane(*row) for row in rows]
 
@@ -93,9 +97,9 @@ def next_tasks(db: Database, lane: Lane, most: int) -> list[Task]:
     return [task_from(row) for row in rows]
 
 
-def set_limits(ledger: Ledger, queue: Queue, lane: Lane, limits: str) -> None:
+def set_limits(unit: UnitOfWork, queue: Queue, lane: Lane, limits: str) -> None:
     """Record a lane's limits. Its queue's are the strictest of any lane's."""
-    db, where = ledger.db, (ledger.job_id, queue.account.id)
+    db, where = unit.db, (unit.job_id, queue.budget.id)
     db.run("UPDATE lane SET limits = $2 WHERE id = $1", lane.id, limits)
     strictest = Limits.from_json(limits)
     for other in db.column(
@@ -109,28 +113,28 @@ def set_limits(ledger: Ledger, queue: Queue, lane: Lane, limits: str) -> None:
 
 
 def reschedule(
-    ledger: Ledger, lanes: Sequence[tuple[Lane, float | None]], queues: Sequence[tuple[Queue, float | None]]
+    unit: UnitOfWork, lanes: Sequence[tuple[Lane, float | None]], queues: Sequence[tuple[Queue, float | None]]
 ) -> None:
-    ledger.db.each(
+    unit.db.each(
         "UPDATE lane SET due_at = $2, waits_for = $3 WHERE id = $1",
         [(lane.id, due_at, lane.waits_for) for lane, due_at in lanes],
     )
-    ledger.db.each(
+    unit.db.each(
         "UPDATE queue SET due_at = $3, served_at = $4 WHERE budget_id = $1 AND job_id = $2",
-        [(queue.account.id, ledger.job_id, due_at, queue.served_at) for queue, due_at in queues],
+        [(queue.budget.id, unit.job_id, due_at, queue.served_at) for queue, due_at in queues],
     )
 
 
-def pages_begun(ledger: Ledger, source_id: int, host: str | None = None) -> tuple[int, int]:
+def pages_begun(unit: UnitOfWork, source_id: int, host: str | None = None) -> tuple[int, int]:
     """How many of a source's pages are stored and how many in flight, on one host or on all."""
-    ledger.write_counts()
+    unit.write_counts()
     sql = "SELECT sum(pages), sum(running) FROM lane WHERE source_id = $1"
     if host:
-        found = ledger.db.rows(
+        found = unit.db.rows(
             f"{sql} AND origin_id IN (SELECT id FROM origin WHERE host = $2)", source_id, host
         )
     else:
-        found = ledger.db.rows(sql, source_id)
+        found = unit.db.rows(sql, source_id)
     return found[0][0], found[0][1]
 
 
@@ -156,3 +160,43 @@ def outlook(db: Database, job_id: int) -> tuple[float | None, bool]:
         job_id,
     )[0]
     return due, bool(busy)
+
+
+def record_addresses(unit: UnitOfWork, found: Sequence[tuple[Lane, str | None]]) -> None:
+    """Note what these lanes' hosts resolve to, and wake the lanes."""
+    unit.db.each(
+        "INSERT INTO address (ip) VALUES ($1) ON CONFLICT DO NOTHING",
+        sorted({(ip,) for _, ip in found if ip}),
+    )
+    unit.db.each(
+        "UPDATE origin SET address = $2, address_at = $3 WHERE id = $1",
+        [(lane.origin_id, ip, unit.now) for lane, ip in found],
+    )
+    for lane, _ in found:
+        unit.wake_lane(lane.id)
+
+
+def take_address_slot(unit: UnitOfWork, lane: Lane, gap: float) -> float:
+    """Use the address now and return 0, or return when this lane's turn is.
+
+    Turns are booked, so a thousand hosts on one address do not all wake for each slot.
+    """
+    db, now = unit.db, unit.now
+    found = db.row(
+        "SELECT free_at, booked_until FROM address WHERE ip = $1 FOR NO KEY UPDATE SKIP LOCKED", lane.address
+    )
+    if found is None:
+        return now + gap
+    free_at, booked_until = found
+    if free_at > now + gap:  # the clock was set back
+        free_at = now
+    has_booked = lane.waits_for == CROWDED
+    if free_at <= now and (has_booked or booked_until <= now):
+        db.run("UPDATE address SET free_at = $2 WHERE ip = $1", lane.address, now + gap)
+        return 0.0
+    if has_booked:
+        return float(free_at)
+    turn = float(max(free_at, booked_until + gap))
+    db.run("UPDATE address SET booked_until = $2 WHERE ip = $1", lane.address, turn)
+    lane.waits_for = CROWDED
+    return turn

@@ -1,14 +1,27 @@
-"""Stored pages whose links were taken under other rules than their source has now."""
+"""A change in a source's rules: what it does to the tasks, and which stored pages must be read again."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
+from mannerly.job import Source
 from mannerly.model import TaskState
-from mannerly.rules.tasks import Finds, Task
+from mannerly.rules.scope import Scope
+from mannerly.rules.tasks import ParseResult, Role, Task
+from mannerly.store import lanes
 from mannerly.store.database import Database, storable
-from mannerly.store.frontier import TASK_COLUMNS, task_from
-from mannerly.store.ledger import Ledger
+from mannerly.store.frontier import OF_SOURCE, SET_ASIDE, TASK_COLUMNS, task_from
+from mannerly.store.lanes import IS_POLICY
+from mannerly.store.unit import UnitOfWork
+
+BATCH = 5000
+
+_HAS_ANSWER = "(capture_id IS NOT NULL OR redirect IS NOT NULL)"
+_IS_GIVEN = "(role = 'listed' AND parent_id IS NULL)"
+_WAS_UNREADABLE = """state = 'failed' AND redirect IS NULL
+                     AND checked_at = (SELECT stored_at FROM capture WHERE capture.id = capture_id)"""
+_MAY_CHANGE = f"state NOT IN ('running', 'removed') AND role <> 'archived' AND NOT {IS_POLICY}"
 
 
 class Outdated(NamedTuple):
@@ -46,41 +59,94 @@ def outdated(db: Database, source_id: int, after: int, most: int) -> list[Outdat
     return [Outdated(task_from(row), *row[-5:]) for row in rows]
 
 
-def record(ledger: Ledger, found: Sequence[tuple[Task, Finds]], revision: int) -> None:
-    ledger.db.each(
+def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revision: int) -> None:
+    unit.db.each(
         "UPDATE task SET revision = $2, gives_rows = $3, ending = $4, shortfall = $5 WHERE id = $1",
-        [(task.id, revision, finds.gives_rows, finds.ending, finds.shortfall) for task, finds in found],
+        [(task.id, revision, parsed.gives_rows, parsed.ending, parsed.shortfall) for task, parsed in found],
     )
-    changed = [(task, finds) for task, finds in found if finds.gives_rows != task.gives_rows]
-    ledger.db.each(
+    changed = [(task, parsed) for task, parsed in found if parsed.gives_rows != task.gives_rows]
+    unit.db.each(
         "UPDATE capture SET gives_rows = $2 WHERE id = $1",
-        [(task.capture_id, finds.gives_rows) for task, finds in changed],
+        [(task.capture_id, parsed.gives_rows) for task, parsed in changed],
     )
-    for task, finds in changed:
-        ledger.counts[task.lane_id]["pages"] += finds.gives_rows - task.gives_rows
-    for task, finds in found:
-        if finds.flaw:
-            ledger.db.run(
-                "UPDATE task SET state = 'failed', reason = $2 WHERE id = $1", task.id, storable(finds.flaw)
+    for task, parsed in changed:
+        unit.counts[task.lane_id]["pages"] += parsed.gives_rows - task.gives_rows
+    for task, parsed in found:
+        if parsed.flaw:
+            unit.db.run(
+                "UPDATE task SET state = 'failed', reason = $2 WHERE id = $1", task.id, storable(parsed.flaw)
             )
-            ledger.move(task.lane_id, TaskState.DONE, TaskState.FAILED)
+            unit.move(task.lane_id, TaskState.DONE, TaskState.FAILED)
 
 
-def note_changed(ledger: Ledger, tasks: Sequence[Task]) -> None:
+def note_changed(unit: UnitOfWork, tasks: Sequence[Task]) -> None:
     """Have those read again that got another role, depth or trail while their request was in flight."""
-    changed = ledger.db.changes(
+    changed = unit.db.changes(
         """UPDATE task SET revision = 0
            WHERE id = $1 AND (role <> $2 OR depth <> $3 OR trail IS DISTINCT FROM $4)""",
         [(task.id, task.role.value, task.depth, task.trail.to_json()) for task in tasks],
     )
-    ledger.sources_to_reread.update(task.source_id for task in compress(tasks, changed))
+    unit.sources_to_reread.update(task.source_id for task in compress(tasks, changed))
 
 
-def outdate_lane(ledger: Ledger, task: Task) -> None:
+def outdate_lane(unit: UnitOfWork, task: Task) -> None:
     """Have every page of this task's lane read again."""
-    ledger.db.run("UPDATE task SET revision = 0 WHERE lane_id = $1 AND state = 'done'", task.lane_id)
-    ledger.sources_to_reread.add(task.source_id)
+    unit.db.run("UPDATE task SET revision = 0 WHERE lane_id = $1 AND state = 'done'", task.lane_id)
+    unit.sources_to_reread.add(task.source_id)
 
 
 def finish(db: Database, source_id: int) -> None:
     db.run("UPDATE source SET reread = FALSE WHERE id = $1", source_id)
+
+
+def reconsider(db: Database, source_id: int, source: Source, *, keep_starts: bool) -> None:
+    """In an exclusive transaction. Unanswered tasks go: the stored pages will give those still wanted."""
+    db.run(
+        f"""DELETE FROM task WHERE {OF_SOURCE} AND state IN ('queued', 'skipped', 'denied')
+            AND {_MAY_CHANGE} AND NOT {_HAS_ANSWER} AND NOT ({_IS_GIVEN} AND state <> 'skipped')""",
+        source_id,
+    )
+    db.run(f"UPDATE task SET state = 'queued' WHERE {OF_SOURCE} AND state = 'denied'", source_id)
+    db.run(
+        f"""UPDATE task SET state = 'done', reason = NULL
+            WHERE {OF_SOURCE} AND (reason = $2 OR ({_WAS_UNREADABLE} AND {_MAY_CHANGE}))""",
+        *(source_id, SET_ASIDE),
+    )
+    db.run("UPDATE lane SET outside = 0 WHERE source_id = $1", source_id)
+    if not keep_starts:
+        db.run(f"UPDATE task SET role = 'link' WHERE {OF_SOURCE} AND role = 'start'", source_id)
+    for unwanted in _unwanted(db, source_id, source):
+        db.run(f"DELETE FROM task WHERE id = ANY($1) AND NOT {_HAS_ANSWER}", unwanted)
+        db.run(
+            """UPDATE task SET state = 'skipped', reason = $2, gives_rows = FALSE, ending = NULL
+               WHERE id = ANY($1)""",
+            *(unwanted, SET_ASIDE),
+        )
+    lanes.recount(db, source_id)
+
+
+def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int]]:
+    """The ids of the tasks to set aside, in batches. A start or a link that leads to one brings it back."""
+    scope = Scope(source, json.loads(db.value("SELECT moves FROM source WHERE id = $1", source_id)))
+
+    def is_wanted(url: str, role: str, depth: int, page: int, named: bool, given: bool, media: str) -> bool:
+        if source.kind == "api" and not given:  # the pages of another query would double the rows
+            return False
+        if role == Role.LINK and source.follow:
+            role = Role.CHOSEN
+        is_near = source.depth is None or depth <= source.depth
+        return (
+            is_near and scope.wants_type(media) and scope.holds(url, Role(role), paging=page > 0, named=named)
+        )
+
+    after = 0
+    # The `+ 0` keeps the planner on the primary key, so that each batch goes on where the last one stopped.
+    while rows := db.rows(
+        f"""SELECT task.id, url, role, depth, page, named, {_IS_GIVEN}, coalesce(media_type, '')
+            FROM task JOIN lane ON lane.id = lane_id LEFT JOIN capture ON capture.id = capture_id
+            WHERE task.id > $2 AND task.source_id + 0 = $1 AND {_MAY_CHANGE}
+            ORDER BY task.id LIMIT {BATCH}""",
+        *(source_id, after),
+    ):
+        yield [row[0] for row in rows if not is_wanted(*row[1:])]
+        after = rows[-1][0]

@@ -5,12 +5,12 @@ It begins in one transaction, so a killed revisit is just a queue to finish.
 
 from mannerly.model import TaskState
 from mannerly.store import captures, frontier, jobs, lanes
-from mannerly.store.captures import Conclusion
+from mannerly.store.captures import TaskUpdate
 from mannerly.store.database import Database
 from mannerly.store.frontier import OF_SOURCE, TASK_COLUMNS
 from mannerly.store.jobs import StoredJob
-from mannerly.store.ledger import Ledger
 from mannerly.store.onward import SUPERSEDED
+from mannerly.store.unit import UnitOfWork
 
 # Known pages go first, so that new ones which wait for room under `max_pages` do not hold them up.
 _ASK_AGAIN = f"""UPDATE task SET state = 'queued', reason = NULL,
@@ -49,7 +49,7 @@ def finish(db: Database, stored: StoredJob) -> None:
                 "SELECT sum(queued + running + failed + refused + denied) FROM lane WHERE source_id = $1"
             )
             if entry.source.kind == "api" and not db.value(unanswered, source_id):
-                _drop_superseded(Ledger(db, stored.id, now), source_id)
+                _drop_superseded(UnitOfWork(db, stored.id, now), source_id)
 
 
 def _restart_listings(db: Database, source_id: int, before: float) -> None:
@@ -68,11 +68,11 @@ def _restart_listings(db: Database, source_id: int, before: float) -> None:
         )
 
 
-def _drop_superseded(ledger: Ledger, source_id: int) -> None:
-    rows = ledger.db.rows(
+def _drop_superseded(unit: UnitOfWork, source_id: int) -> None:
+    rows = unit.db.rows(
         f"SELECT {TASK_COLUMNS} FROM task WHERE {OF_SOURCE} AND state = 'skipped' AND reason = $2",
         *(source_id, SUPERSEDED),
     )
-    dropped = [Conclusion(frontier.task_from(row), TaskState.GONE, SUPERSEDED) for row in rows]
-    captures.conclude(ledger, dropped, before=TaskState.SKIPPED)
-    ledger.close()
+    dropped = [TaskUpdate(frontier.task_from(row), TaskState.GONE, SUPERSEDED) for row in rows]
+    captures.conclude(unit, dropped, before=TaskState.SKIPPED)
+    unit.close()

@@ -1,9 +1,22 @@
-"""Takedowns: URLs and bodies that are erased and blocked for good."""
+"""Takedowns: find the URLs and bodies that one covers, erase them, and block them for good.
 
-from mannerly.rules.takedowns import Takedown, Takedowns
-from mannerly.store import jobs
+An erased capture keeps its row, emptied, so that `export --since` can tell that its page was dropped.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mannerly.rules.takedowns import Takedown, Takedowns, host_test
+from mannerly.store import jobs, lanes
 from mannerly.store.captures import Capture
-from mannerly.store.database import Database
+from mannerly.store.database import Database, Row
+from mannerly.store.lanes import IS_POLICY
+
+BATCH = 20_000
+
+# Empty bodies are all alike, but none is a copy of another.
+_DIGESTS = "SELECT digest FROM capture JOIN body USING (digest) WHERE task_id = ANY($1) AND size > 0"
+_DOOMED = f"(task_id = ANY($1) OR digest IN ({_DIGESTS}))"
 
 
 def in_force(db: Database) -> Takedowns:
@@ -13,7 +26,7 @@ def in_force(db: Database) -> Takedowns:
 
 
 def barring(db: Database, takedowns: Takedowns, url: str, capture: Capture | None) -> Takedown | None:
-    """The takedown that covers this URL, or that erased this answer's body."""
+    """The takedown that covers this URL, or that erased this response's body."""
     if not takedowns:
         return None
     if (covering := takedowns.covering(url)) or not capture:
@@ -36,3 +49,95 @@ def block(db: Database, pattern: str, reason: str) -> Takedown:
             )
             jobs.announce_change(db)
     return Takedown(known, pattern, reason)
+
+
+class Covered(NamedTuple):
+    task_id: int
+    url: str
+    redirect: str | None = None
+
+
+def covered(db: Database, takedown: Takedown) -> list[Covered]:
+    """The tasks of every job whose URLs it covers."""
+    sql = f"""SELECT id, url, redirect FROM task
+              WHERE lane_id IN (SELECT id FROM lane WHERE origin_id = ANY($1)) AND NOT {IS_POLICY}"""
+    return [Covered(*row) for row in _covered_rows(db, takedown, sql)]
+
+
+def forgotten(db: Database, takedown: Takedown) -> set[int]:
+    """The ids of covered tasks that only the audit log still knows."""
+    sql = """SELECT id, url, task_id FROM request
+             WHERE origin_id = ANY($1) AND NOT EXISTS (SELECT 1 FROM task WHERE task.id = task_id)"""
+    return {row[2] for row in _covered_rows(db, takedown, sql)}
+
+
+def copies(db: Database, takedown: Takedown, task_ids: list[int]) -> list[Covered]:
+    """The other tasks that have brought one of these tasks' bodies, or that it has removed for that."""
+    found = db.rows(
+        f"""SELECT id, url FROM task WHERE id IN (SELECT task_id FROM capture WHERE digest IN ({_DIGESTS}))
+            UNION SELECT id, url FROM task
+            WHERE lane_id IN (SELECT id FROM lane WHERE removed > 0) AND state = 'removed' AND reason = $2
+            ORDER BY id""",
+        *(task_ids, str(takedown)),
+    )
+    own = set(task_ids)
+    return [Covered(*row) for row in found if row[0] not in own]
+
+
+def count_bodies(db: Database, task_ids: list[int]) -> int:
+    return int(db.value(f"SELECT count(DISTINCT digest) FROM ({_DIGESTS}) AS found", task_ids))
+
+
+def erase(db: Database, takedown: Takedown, task_ids: list[int], now: float) -> None:
+    """Erase these tasks' answers, and their bodies wherever they are. Needs an exclusive transaction."""
+    showing = db.column(
+        f"""SELECT task_id FROM capture JOIN task ON task.id = task_id AND capture_id = capture.id
+            WHERE {_DOOMED}""",
+        task_ids,
+    )
+    db.run(
+        f"""INSERT INTO erased SELECT DISTINCT digest, $2 + 0 FROM ({_DIGESTS}) AS found WHERE TRUE
+            ON CONFLICT DO NOTHING""",
+        *(task_ids, takedown.id),
+    )
+    db.run(f"UPDATE capture SET digest = NULL, title = NULL, headers = '[]' WHERE {_DOOMED}", task_ids)
+    db.each(
+        "INSERT INTO capture (task_id, fetched_at, stored_at) VALUES ($1, $2, $2)",
+        [(task_id, now) for task_id in showing],
+    )
+    is_erased = "digest IN (SELECT digest FROM erased WHERE takedown_id = $1)"
+    for table in ("body", "twin"):
+        db.run(f"DELETE FROM {table} WHERE {is_erased}", takedown.id)
+    _expire_policies(db, is_erased, takedown.id)
+    _remove(db, takedown, list({*task_ids, *showing}))
+    jobs.announce_change(db)
+
+
+def _expire_policies(db: Database, is_erased: str, takedown_id: int) -> None:
+    """A policy file that was also a page has lost its body. It must be read again, not taken as empty."""
+    origin_ids = db.column(
+        f"UPDATE policy SET newest = FALSE WHERE newest AND {is_erased} RETURNING origin_id", takedown_id
+    )
+    db.run("UPDATE origin SET policy_id = 0 WHERE id = ANY($1)", origin_ids)
+
+
+def _remove(db: Database, takedown: Takedown, task_ids: list[int]) -> None:
+    """A running task is left to its settlement, and a caller's own request to its admission, which answer."""
+    source_ids = db.column(
+        """UPDATE task SET state = 'removed', reason = $2, capture_id = NULL, gives_rows = FALSE
+           WHERE id = ANY($1) AND state NOT IN ('running', 'removed') AND role NOT IN ('own', 'probe')
+           RETURNING source_id""",
+        *(task_ids, str(takedown)),
+    )
+    for source_id in set(source_ids):
+        lanes.recount(db, source_id)
+
+
+def _covered_rows(db: Database, takedown: Takedown, sql: str) -> Iterator[Row]:
+    """`sql` gives an id and a URL first, for the origins in $1."""
+    on_host, covering = host_test(takedown.pattern), Takedowns([takedown]).covering
+    origin_ids = [origin_id for origin_id, host in db.rows("SELECT id, host FROM origin") if on_host(host)]
+    after = 0
+    while origin_ids and (rows := db.rows(f"{sql} AND id > $2 ORDER BY id LIMIT {BATCH}", origin_ids, after)):
+        yield from (row for row in rows if covering(row[1]))
+        after = rows[-1][0]

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mannerly.model import Answer, TaskState
+from mannerly.model import Response, TaskState
 from mannerly.rules.limits import Limits
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Task
 from mannerly.rules.verdict import Verdict
-from mannerly.store.captures import Earlier
+from mannerly.store.captures import StoredResponse
 from mannerly.store.database import Database
-from mannerly.store.ledger import Ledger
 from mannerly.store.queues import Lane
+from mannerly.store.unit import UnitOfWork
 
 
 @dataclass(slots=True, eq=False)
@@ -29,13 +29,13 @@ class Ticket:
     debit: int | None
     """None for a policy file, which costs no quota."""
     permission: str | None = None
-    earlier: Earlier | None = None
+    stored: StoredResponse | None = None
     request_id: int = 0
     awaited: bool = False
     """Its budget admits nothing more until it has left."""
     withdrawn: bool = False
     is_void: bool = False
-    """The store has given its task to someone else. Its answer still binds the budget."""
+    """The store has given its task to someone else. Its response still binds the budget."""
     left: float | None = None
     """When it really went out, on the worker's monotonic clock."""
     sent_at: float | None = None
@@ -44,21 +44,21 @@ class Ticket:
     """The seconds after that for which a proxy may have held it."""
 
 
-def issue(ledger: Ledger, worker_id: int, tickets: Sequence[Ticket]) -> None:
+def issue(unit: UnitOfWork, worker_id: int, tickets: Sequence[Ticket]) -> None:
     if not tickets:
         return
-    ledger.db.run(
+    unit.db.run(
         "UPDATE task SET state = 'running' WHERE id = ANY($1)", [ticket.task.id for ticket in tickets]
     )
     limits = {id(ticket.limits): ticket.limits for ticket in tickets}
     spelt = {key: one.to_json() for key, one in limits.items()}
-    request_ids = ledger.db.insert(
+    request_ids = unit.db.insert(
         """INSERT INTO request (sent_at, worker_id, task_id, origin_id, budget_id, charged_to, debit, url,
                                 limits, robots_id, permission)
            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)""",
         [
             (
-                *(ledger.now, worker_id, ticket.task.id, ticket.lane.origin_id, ticket.budget_id),
+                *(unit.now, worker_id, ticket.task.id, ticket.lane.origin_id, ticket.budget_id),
                 *(ticket.debit and ticket.budget_id, ticket.debit, ticket.task.url, spelt[id(ticket.limits)]),
                 *(None if ticket.permission else ticket.site.robots_id, ticket.permission),
             )
@@ -67,12 +67,12 @@ def issue(ledger: Ledger, worker_id: int, tickets: Sequence[Ticket]) -> None:
     )
     for ticket, request_id in zip(tickets, request_ids, strict=True):
         ticket.request_id = request_id
-        ledger.counts[ticket.lane.id]["requests"] += 1
+        unit.counts[ticket.lane.id]["requests"] += 1
         if ticket.debit:
-            ledger.move(ticket.lane.id, TaskState.QUEUED, TaskState.RUNNING)
+            unit.move(ticket.lane.id, TaskState.QUEUED, TaskState.RUNNING)
 
 
-def close(db: Database, answered: Sequence[tuple[Ticket, Answer, Verdict]]) -> None:
+def close(db: Database, answered: Sequence[tuple[Ticket, Response, Verdict]]) -> None:
     """Complete the audit lines."""
     db.each(
         """UPDATE request SET sent_at = $2, outcome = $3, status = $4, elapsed_ms = $5, hold = $6, egress = $7
@@ -83,11 +83,11 @@ def close(db: Database, answered: Sequence[tuple[Ticket, Answer, Verdict]]) -> N
                     ticket.request_id,
                     ticket.sent_at or ticket.admitted_at,
                     verdict.result.value,
-                    answer.status,
+                    response.status,
                 ),
-                *(round(answer.elapsed * 1000), verdict.wait, answer.egress),
+                *(round(response.elapsed * 1000), verdict.wait, response.egress),
             )
-            for ticket, answer, verdict in answered
+            for ticket, response, verdict in answered
         ],
     )
 

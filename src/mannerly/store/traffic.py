@@ -28,7 +28,7 @@ class Tally(NamedTuple):
     outcome: str
     is_policy: bool
     elapsed_ms: int | None
-    """Rounded by at most a tenth. None if there was no answer."""
+    """Rounded by at most a tenth. None if there was no response."""
     size: int
 
 

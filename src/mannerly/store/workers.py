@@ -9,7 +9,7 @@ from mannerly.rules import budget as arithmetic
 from mannerly.rules.tasks import POLICY_ROLES
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
 from mannerly.units import DAY
 
 LEASE = 20.0
@@ -31,16 +31,16 @@ class Peer(NamedTuple):
     process: Process
 
 
-class Roll(NamedTuple):
+class LeaseCheck(NamedTuple):
     """What a worker checks at the start of each turn."""
 
     has_lease: bool
     epoch: int
-    rivals: dict[int, int]
+    other_queues: dict[int, int]
     """The other jobs that are running, each with one of its workers."""
 
 
-def enlist(db: Database, stored: StoredJob, process: Process) -> int:
+def register(db: Database, stored: StoredJob, process: Process) -> int:
     with db.transaction() as now:
         [worker_id] = db.insert(
             """INSERT INTO worker (job_id, job, user_agent, name, machine, pid, born, began_at, seen_at)
@@ -51,14 +51,14 @@ def enlist(db: Database, stored: StoredJob, process: Process) -> int:
     return worker_id
 
 
-def roll(db: Database, worker_id: int, job_id: int) -> Roll:
+def check_lease(db: Database, worker_id: int, job_id: int) -> LeaseCheck:
     rows = db.rows(
         """SELECT epoch, job_id, id FROM mannerly, worker
            WHERE ended_at IS NULL AND (id = $1 OR job_id <> $2)""",
         *(worker_id, job_id),
     )
     running = {job: worker for _, job, worker in rows}
-    return Roll(running.pop(job_id, None) is not None, rows[0][0] if rows else 0, running)
+    return LeaseCheck(running.pop(job_id, None) is not None, rows[0][0] if rows else 0, running)
 
 
 def heartbeat(db: Database, worker_id: int, exits: str) -> tuple[float, list[Peer], bool]:
@@ -84,14 +84,14 @@ def holdings(db: Database, worker_ids: list[int]) -> dict[int, int]:
     return dict.fromkeys(worker_ids, 0) | dict(held)
 
 
-def bury(db: Database, peer: Peer) -> None:
+def expire(db: Database, peer: Peer) -> None:
     """End the lease of a worker that is dead or silent, unless it has spoken since."""
     with db.transaction(exclusive=True) as now:
         if db.value("SELECT 1 FROM worker WHERE id = $1 AND seen_at = $2 AND ended_at IS NULL", *peer[:2]):
             _end(db, peer.id, now, died=True)
 
 
-def retire(db: Database, worker_id: int) -> None:
+def unregister(db: Database, worker_id: int) -> None:
     with db.transaction(exclusive=True) as now:
         _end(db, worker_id, now, died=False)
 
@@ -116,31 +116,33 @@ def release(
            WHERE id = ANY($1)""",
         *([row[0] for row in lost], min(now, seen_at + LEASE), DAY),
     )
-    ledger = Ledger(db, job_id, now)
-    ledger.lock([row[3] for row in lost if row[3]], [row[1] for row in lost])
+    unit = UnitOfWork(db, job_id, now)
+    unit.lock([row[3] for row in lost if row[3]], [row[1] for row in lost])
     for budget_id, count in Counter(row[1] for row in lost).items():
-        account = ledger.accounts[budget_id]
-        account.in_flight -= count
-        account.budget = arithmetic.orphaned(account.budget, now)
-        ledger.wake_queue(budget_id)
+        budget = unit.budgets[budget_id]
+        budget.in_flight -= count
+        budget.state = arithmetic.orphaned(budget.state, now)
+        unit.wake_queue(budget_id)
     for place, (_, _, task_id, lane_id, role, deaths) in enumerate(row for row in lost if row[3]):
-        _hand_back(ledger, task_id, lane_id, role in POLICY_ROLES, deaths + died, place)
-    ledger.close()
+        _hand_back(unit, task_id, lane_id, role in POLICY_ROLES, deaths + died, place)
+    unit.close()
 
 
-def _hand_back(ledger: Ledger, task_id: int, lane_id: int, is_policy: bool, deaths: int, place: int) -> None:
-    db = ledger.db
+def _hand_back(
+    unit: UnitOfWork, task_id: int, lane_id: int, is_policy: bool, deaths: int, place: int
+) -> None:
+    db = unit.db
     state, reason = TaskState.QUEUED, None
     if deaths >= MAX_DEATHS:
         state, reason = TaskState.FAILED, f"its worker died {deaths} times while fetching it"
     db.run(
         "UPDATE task SET state = $2, reason = $3, deaths = $4 WHERE id = $1", task_id, state, reason, deaths
     )
-    ledger.wake_lane(lane_id)
+    unit.wake_lane(lane_id)
     if not is_policy:
-        ledger.move(lane_id, TaskState.RUNNING, state)
+        unit.move(lane_id, TaskState.RUNNING, state)
         if deaths > 2:  # keep the suspects apart, so that the one that kills takes no other with it
-            db.run("UPDATE task SET due_at = $2 WHERE id = $1", task_id, ledger.now + place)
+            db.run("UPDATE task SET due_at = $2 WHERE id = $1", task_id, unit.now + place)
 
 
 def _end(db: Database, worker_id: int, now: float, *, died: bool) -> None:

@@ -1,23 +1,86 @@
-"""Put records into the store. A batch and its file's bookmark commit together."""
+"""What each record of an archive means for its URL. A batch and its file's bookmark commit together."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mannerly.crawler.archives.records import Entry, rank
+from mannerly.crawler.reader import MAX_TITLE
 from mannerly.gate.plan import Plan, SourcePlan
-from mannerly.model import TaskState
-from mannerly.parse import urls
+from mannerly.model import Response, TaskState
+from mannerly.parse import media, urls
+from mannerly.parse.archived import TOO_LARGE, TRUNCATED, UNDECODABLE
+from mannerly.parse.html import Page
+from mannerly.parse.media import Kind
+from mannerly.parse.warc import Record
 from mannerly.rules.takedowns import Takedowns
-from mannerly.rules.tasks import Finds, Link, Role
+from mannerly.rules.tasks import Link, ParseResult, Role, task_key
+from mannerly.rules.verdict import Result, judge
 from mannerly.store import Database, archives, captures, frontier, jobs, queues, takedowns
-from mannerly.store.archives import Archive, Standing
-from mannerly.store.captures import Conclusion
+from mannerly.store.archives import Archive, ArchivedState
+from mannerly.store.bodies import Body, headers_to_json
+from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
-from mannerly.store.ledger import Ledger
+from mannerly.store.unit import UnitOfWork
+
+NO_PAGE = "a policy file, a sitemap or a feed"
+
+_POLICY_PATHS = ("/robots.txt", "/.well-known/tdmrep.json")
+_FLAWS = {
+    TRUNCATED: "the archive holds only a part of it",
+    TOO_LARGE: "it is over `max_size`",
+    UNDECODABLE: "its record cannot be decoded",
+}
 
 HOST_IS_FULL = "its host has `max_pages_per_host` pages"
+
+
+@dataclass(slots=True)
+class Entry:
+    """A record, ready for the store."""
+
+    url: str
+    key: bytes
+    date: float
+    status: int
+    state: TaskState = TaskState.SKIPPED
+    reason: str | None = None
+    capture: Capture | None = None
+    parsed: ParseResult = field(default_factory=ParseResult)
+
+    @property
+    def rank(self) -> tuple[bool, float, bool]:
+        return rank(self.state, self.date, gives_rows=self.parsed.gives_rows)
+
+
+def rank(state: TaskState, date: float, *, gives_rows: bool) -> tuple[bool, float, bool]:
+    """Of two records of a URL the higher stands: the newer, unless it tells nothing, as an error does."""
+    return state is not TaskState.SKIPPED, date, gives_rows
+
+
+def is_in_scope(url: str, source: SourcePlan) -> bool:
+    return source.scope.holds(url, Role.LISTED) and (not source.source.hosts or source.scope.has_host(url))
+
+
+def entry_of(record: Record, source: SourcePlan) -> Entry | None:
+    """None for a record that is out of scope."""
+    url = urls.resolve(record.url)
+    if not url or len(url) > urls.MAX_URL_LENGTH or not is_in_scope(url, source):
+        return None
+    entry = Entry(url, task_key(url), record.date, record.status)
+    if not record.status:
+        entry.reason = _FLAWS[UNDECODABLE]
+        return entry
+    verdict = judge(Response(record.status, record.headers, record.body), url, record.date)
+    if verdict.result is Result.DONE:
+        entry.reason = _unwanted(record, url, source) or _keep(entry, record)
+    elif verdict.result is Result.GONE:
+        entry.state, entry.reason = TaskState.GONE, verdict.reason
+    elif verdict.location and task_key(verdict.location) != entry.key:
+        entry.state, entry.parsed.redirect = TaskState.DONE, verdict.location[: urls.MAX_URL_LENGTH]
+    else:
+        entry.reason = f"the archive holds no page, but {verdict.reason}"
+    return entry
 
 
 class Read(NamedTuple):
@@ -35,7 +98,7 @@ class Intake:
     def __init__(self, db: Database, plan: Plan, source: SourcePlan) -> None:
         self._db, self._plan, self._source = db, plan, source
         self._lanes = Lanes(plan.stored.id)
-        self.is_full = _Room(Ledger(db, plan.stored.id, 0.0), source).is_full
+        self.is_full = _Room(UnitOfWork(db, plan.stored.id, 0.0), source).is_full
         """Whether the source has its `max_pages`."""
 
     def take(self, archive: Archive, batch: Sequence[Read]) -> bool:
@@ -44,9 +107,9 @@ class Intake:
         with db.transaction(exclusive=True) as now:
             if jobs.epoch(db) != self._plan.epoch:  # a takedown holds from the very next batch
                 self._plan = Plan(db, self._plan.stored.id)
-            ledger = Ledger(db, self._plan.stored.id, now)
-            known = archives.standings(db, self._source.id, {entry.key for entry, _ in batch if entry})
-            room, winners, taken = _Room(ledger, self._source), dict[bytes, Entry](), 0
+            unit = UnitOfWork(db, self._plan.stored.id, now)
+            known = archives.archived_states(db, self._source.id, {entry.key for entry, _ in batch if entry})
+            room, winners, taken = _Room(unit, self._source), dict[bytes, Entry](), 0
             for entry, resume_at in batch:
                 if room.is_full:
                     break
@@ -56,28 +119,30 @@ class Intake:
                 taken += 1
                 archive.read_to, archive.outside = resume_at, archive.outside + (entry is None)
             archive.records += taken
-            self._write(ledger, winners, known)
+            self._write(unit, winners, known)
             archives.save(db, archive)
         self.is_full = room.is_full
         return taken == len(batch)
 
     def _contend(
-        self, entry: Entry, stored: Standing | None, winners: dict[bytes, Entry], room: "_Room"
+        self, entry: Entry, stored: ArchivedState | None, winners: dict[bytes, Entry], room: "_Room"
     ) -> None:
         """Make the entry its URL's winner, if it outranks what the store and this batch have."""
         state, best = None, None
-        if rival := winners.get(entry.key):
-            state, best = rival.state, rival.rank
+        if other_queue := winners.get(entry.key):
+            state, best = other_queue.state, other_queue.rank
         elif stored:
             state, best = stored.state, rank(stored.state, stored.date, gives_rows=stored.task.gives_rows)
         had_page = bool(best and best[-1])
-        if entry.finds.gives_rows and not had_page and not room.has_one_for(entry.url):
+        if entry.parsed.gives_rows and not had_page and not room.has_one_for(entry.url):
             entry = _without_page(entry, TaskState.SKIPPED, HOST_IS_FULL)
         if best is None or (state is not TaskState.REMOVED and entry.rank > best):
             winners[entry.key] = entry
-            room.add(entry.url, entry.finds.gives_rows - had_page)
+            room.add(entry.url, entry.parsed.gives_rows - had_page)
 
-    def _write(self, ledger: Ledger, winners: dict[bytes, Entry], known: dict[bytes, Standing]) -> None:
+    def _write(
+        self, unit: UnitOfWork, winners: dict[bytes, Entry], known: dict[bytes, ArchivedState]
+    ) -> None:
         db, source, lanes = self._db, self._source, self._lanes
         new = {
             key: Link(entry.url, Role.ARCHIVED, state=TaskState.SKIPPED)  # never queued, so never sent
@@ -86,25 +151,53 @@ class Intake:
         }
         if missing := lanes.missing((source.id, link) for link in new.values()):
             lanes.make(db, missing)
-        frontier.add(ledger, [(source.id, lanes.of(source.id, one.url), None, one) for one in new.values()])
-        known = known | archives.standings(db, source.id, new)
-        by_state: defaultdict[TaskState, list[Conclusion]] = defaultdict(list)
+        frontier.add(unit, [(source.id, lanes.of(source.id, one.url), None, one) for one in new.values()])
+        known = known | archives.archived_states(db, source.id, new)
+        by_state: defaultdict[TaskState, list[TaskUpdate]] = defaultdict(list)
         for key, entry in winners.items():
-            one = Conclusion(known[key].task, entry.state, entry.reason, status=entry.status)
-            one.capture, one.finds, one.revision = entry.capture, entry.finds, source.revision
+            one = TaskUpdate(known[key].task, entry.state, entry.reason, status=entry.status)
+            one.capture, one.parsed, one.revision = entry.capture, entry.parsed, source.revision
             by_state[known[key].state].append(one)
-        for before, conclusions in by_state.items():
-            captures.keep_bodies(db, conclusions)
-            captures.conclude(ledger, conclusions, before)
+        for before, updates in by_state.items():
+            captures.keep_bodies(db, updates)
+            captures.conclude(unit, updates, before)
         archives.backdate(db, [(known[key].task.id, entry.date) for key, entry in winners.items()])
-        ledger.close()
+        unit.close()
+
+
+def _unwanted(record: Record, url: str, source: SourcePlan) -> str | None:
+    content_type = record.headers.get("Content-Type", "")
+    if not source.scope.wants_type(content_type):
+        return f"a download ({media.media_type(content_type)}) that `types` does not ask for"
+    if not content_type and (why := source.scope.unwanted_download(url)):
+        return why
+    return record.flaw and _FLAWS[record.flaw]
+
+
+def _keep(entry: Entry, record: Record) -> str | None:
+    """Make a page of the entry, or say why it is none."""
+    content_type = record.headers.get("Content-Type", "")
+    kind = media.kind_of(content_type, record.body)
+    if kind in (Kind.SITEMAP, Kind.FEED) or urls.path(entry.url) in _POLICY_PATHS:
+        return NO_PAGE
+    try:
+        title = Page(record.body, entry.url, content_type).title if kind is Kind.HTML else None
+    except ValueError as error:
+        return f"it could not be read: {error}"
+    headers, media_type = headers_to_json(record.headers), media.media_type(content_type)
+    entry.capture = Capture(record.status, headers, media_type, Body.of(record.body), fetched_at=record.date)
+    entry.state, entry.parsed = (
+        TaskState.DONE,
+        ParseResult(gives_rows=True, title=title and title[:MAX_TITLE]),
+    )
+    return None
 
 
 class _Room:
     """How many more pages a source may have, in all and from each host."""
 
-    def __init__(self, ledger: Ledger, source: SourcePlan) -> None:
-        self._ledger, self._source_id = ledger, source.id
+    def __init__(self, unit: UnitOfWork, source: SourcePlan) -> None:
+        self._unit, self._source_id = unit, source.id
         self._most, self._most_per_host = source.source.max_pages, source.source.max_pages_per_host
         self._pages = self._stored() if self._most else 0
         self._by_host: Counter[str] = Counter()
@@ -128,8 +221,8 @@ class _Room:
         return host
 
     def _stored(self, host: str | None = None) -> int:
-        return queues.pages_begun(self._ledger, self._source_id, host)[0] or 0
+        return queues.pages_begun(self._unit, self._source_id, host)[0] or 0
 
 
 def _without_page(entry: Entry, state: TaskState, reason: str) -> Entry:
-    return replace(entry, state=state, reason=reason, capture=None, finds=Finds())
+    return replace(entry, state=state, reason=reason, capture=None, parsed=ParseResult())

@@ -7,9 +7,8 @@ from concurrent.futures import CancelledError
 from contextlib import closing
 from hashlib import sha256
 
-from mannerly.crawler.archives.intake import Intake, Read
+from mannerly.crawler.archives.intake import Intake, Read, entry_of, is_in_scope
 from mannerly.crawler.archives.places import TROUBLE, Opened, Places, in_words, is_remote
-from mannerly.crawler.archives.records import entry_of, is_in_scope
 from mannerly.errors import Deferred, Paused
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import Settings

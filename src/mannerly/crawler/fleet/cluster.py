@@ -26,7 +26,7 @@ log = logging.getLogger("mannerly")
 
 
 @dataclass(frozen=True, slots=True)
-class _Orders:
+class _WorkerConfig:
     run: str
     """Names the run's tasks, the topic of its notices, and the event that stops it."""
     place: str
@@ -41,19 +41,19 @@ def spread(address: str, place: str, job_id: int, settings: Settings, stop: Stop
     place = without_password(place) if is_postgres(place) else str(path_of(place))
     # Only this clock runs on when Dask starts a task again, so it alone keeps `max_time`.
     each = replace(settings, workers=1, cluster=None, max_time=float("inf"))
-    orders = _Orders(f"mannerly-{os.urandom(8).hex()}", place, socket.gethostname(), job_id, each)
+    config = _WorkerConfig(f"mannerly-{os.urandom(8).hex()}", place, socket.gethostname(), job_id, each)
     with connect(address) as client:
-        client.subscribe_topic(orders.run, lambda event: log.log(*event[1]))
+        client.subscribe_topic(config.run, lambda event: log.log(*event[1]))
         if 0 < (threads := sum(client.nthreads().values())) < (settings.workers or 0):
             log.warning("Each worker takes a thread of Dask's, and the cluster has only %d.", threads)
-        _Crew(client, orders, settings.workers).keep(stop, deadline)
+        _DaskPool(client, config, settings.workers).keep(stop, deadline)
 
 
-class _Crew:
-    def __init__(self, client: Client, orders: _Orders, size: int | None) -> None:
-        self._client, self._orders, self._size = client, orders, size
+class _DaskPool:
+    def __init__(self, client: Client, config: _WorkerConfig, size: int | None) -> None:
+        self._client, self._config, self._size = client, config, size
         self._futures: list[Any] = []
-        self._enlisted = 0
+        self._submitted = 0
         self._empty_since: float | None = None
 
     def keep(self, stop: Stop, deadline: float) -> None:
@@ -63,7 +63,7 @@ class _Crew:
         while stop.times < 2:
             if not is_ending and (self._has_finished() or stop or time.monotonic() >= deadline):
                 is_ending = True
-                Event(self._orders.run, self._client).set()  # type: ignore[no-untyped-call]
+                Event(self._config.run, self._client).set()  # type: ignore[no-untyped-call]
             hosts = len(self._client.nthreads())
             if not is_ending:
                 self._fill(hosts)
@@ -86,37 +86,37 @@ class _Crew:
     def _fill(self, hosts: int) -> None:
         """By default a worker for each of Dask's, and at least one, so that an adaptive cluster grows."""
         for _ in range((self._size or hosts or 1) - len(self._futures)):
-            self._enlisted += 1
-            key = f"{self._orders.run}-{self._enlisted}"
-            self._futures.append(self._client.submit(_serve, self._orders, key=key))
+            self._submitted += 1
+            key = f"{self._config.run}-{self._submitted}"
+            self._futures.append(self._client.submit(_serve, self._config, key=key))
         if hosts:
             self._empty_since = None
         elif self._empty_since is None:
             self._empty_since = time.monotonic()
             log.warning("The Dask cluster has no worker. Waiting for one.")
-        elif time.monotonic() - self._empty_since > self._orders.settings.max_wait:
+        elif time.monotonic() - self._empty_since > self._config.settings.max_wait:
             raise MachineError(
                 "The Dask cluster has no worker. Start some with `dask worker`, and run this again."
             )
 
 
-def _serve(orders: _Orders) -> None:
+def _serve(config: _WorkerConfig) -> None:
     """On a Dask worker: supervise one process, until the run is stopped or nobody waits for this task."""
     import distributed
 
     host, stop = distributed.get_worker(), Stop()
     task = host.state.tasks[host.get_current_task()]
-    ending = distributed.Event(orders.run)  # type: ignore[no-untyped-call]
+    ending = distributed.Event(config.run)  # type: ignore[no-untyped-call]
 
     def tell(level: int, notice: str) -> None:
-        host.log_event(orders.run, [level, f"On {host.address}: {notice}"])
+        host.log_event(config.run, [level, f"On {host.address}: {notice}"])
 
     if ending.is_set():  # type: ignore[no-untyped-call]
         return
     with ThreadPoolExecutor(1) as thread:
         try:
             working = thread.submit(
-                local.supervise, _store(orders), orders.job_id, orders.settings, stop, tell
+                local.supervise, _store(config), config.job_id, config.settings, stop, tell
             )
             while not wait([working], POLL).done:
                 if host.status in (distributed.Status.closing, distributed.Status.closed):
@@ -130,12 +130,12 @@ def _serve(orders: _Orders) -> None:
             stop.ask()
 
 
-def _store(orders: _Orders) -> str:
+def _store(config: _WorkerConfig) -> str:
     """The store as this machine reaches it. $MANNERLY_STORE may add a password to the same URL."""
-    if is_postgres(orders.place):
-        return locate() if without_password(locate()) == orders.place else orders.place
-    if socket.gethostname() != orders.machine:
+    if is_postgres(config.place):
+        return locate() if without_password(locate()) == config.place else config.place
+    if socket.gethostname() != config.machine:
         raise UsageError(
             "An SQLite store serves one machine. Move it with `mannerly copy`, and give --store postgresql://…"
         )
-    return orders.place
+    return config.place

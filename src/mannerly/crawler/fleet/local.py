@@ -1,6 +1,6 @@
 """Local worker processes. They share nothing but the store, so starting one again is all the care they need.
 
-A member reads its orders from standard input, which keeps a store's password out of the process list.
+A worker reads its configuration from standard input, which keeps a store's password out of the process list.
 It stops when that closes, which it also does if the supervisor is killed.
 """
 
@@ -31,42 +31,42 @@ log = logging.getLogger("mannerly")
 
 
 Tell = Callable[[int, str], None]
-"""Takes a member's notice: its logging level and its text."""
+"""Takes a worker's notice: its logging level and its text."""
 
 
 def supervise(place: str, job_id: int, settings: Settings, stop: Stop, tell: Tell = log.log) -> None:
-    """Keep `settings.workers` members at work until they find the job finished."""
+    """Keep `settings.workers` workers at work until they find the job finished."""
     deadline = time.monotonic() + settings.max_time
 
-    def start() -> _Member:
-        return _Member(place, job_id, replace(settings, max_time=deadline - time.monotonic()), tell)
+    def start() -> _WorkerProcess:
+        return _WorkerProcess(place, job_id, replace(settings, max_time=deadline - time.monotonic()), tell)
 
     size = settings.workers or 1
-    members = [start() for _ in range(size)]
+    processes = [start() for _ in range(size)]
     deaths: list[float] = []
     try:
-        while members and stop.times < 2:
+        while processes and stop.times < 2:
             time.sleep(POLL)
-            for member in list(members):
+            for process in list(processes):
                 if stop:
-                    member.dismiss()
-                if (code := member.ended()) is None:
+                    process.dismiss()
+                if (code := process.ended()) is None:
                     continue
-                members.remove(member)
+                processes.remove(process)
                 if code and not stop:
                     deaths = [at for at in deaths if at > time.monotonic() - 60] + [time.monotonic()]
                     if len(deaths) > MOST_RESTARTS * size:
                         raise MachineError("Workers keep dying. Check this machine's memory and limits.")
                     tell(logging.WARNING, f"A worker ended with code {code}. Another takes its place.")
-                    members.append(start())
+                    processes.append(start())
     finally:
-        for member in members:
-            member.dismiss()
-        for member in members:
-            member.finish(stop)
+        for process in processes:
+            process.dismiss()
+        for process in processes:
+            process.finish(stop)
 
 
-class _Member:
+class _WorkerProcess:
     def __init__(self, place: str, job_id: int, settings: Settings, tell: Tell) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -94,7 +94,7 @@ class _Member:
         return code
 
     def finish(self, stop: Stop) -> None:
-        """Wait for a dismissed member, unless the user insists."""
+        """Wait for a dismissed worker, unless the user insists."""
         while self._process.poll() is None and stop.times < 2:
             time.sleep(POLL)
         self._process.kill()
@@ -107,7 +107,7 @@ class _Member:
             for line in lines:
                 try:
                     kind, message = json.loads(line)
-                except ValueError:  # a killed member may leave half a line
+                except ValueError:  # a killed worker may leave half a line
                     continue
                 if isinstance(kind, int):
                     tell(kind, message)
@@ -127,8 +127,8 @@ def _tell(kind: int | str, message: str) -> None:
         sys.stdout = None  # the supervisor is gone
 
 
-def _await_dismissal(orders: BinaryIO, stop: Stop) -> None:
-    orders.read(1)
+def _await_dismissal(config: BinaryIO, stop: Stop) -> None:
+    config.read(1)
     _wind_down(stop)
 
 
@@ -139,13 +139,13 @@ def _wind_down(stop: Stop) -> None:
 
 def _serve() -> None:
     tune_process()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the supervisor, which dismisses its members
-    orders, stop = open(0, "rb", buffering=0), Stop()  # noqa: SIM115 (a buffer's lock would hang the exit)
-    if not (line := orders.readline()):
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the supervisor, which dismisses its workers
+    config, stop = open(0, "rb", buffering=0), Stop()  # noqa: SIM115 (a buffer's lock would hang the exit)
+    if not (line := config.readline()):
         return  # the supervisor was killed before it spoke
     place, job_id, settings = json.loads(line)
     signal.signal(signal.SIGTERM, lambda *_: _wind_down(stop))
-    threading.Thread(target=_await_dismissal, args=(orders, stop), daemon=True).start()
+    threading.Thread(target=_await_dismissal, args=(config, stop), daemon=True).start()
     log.addHandler(_ToSupervisor())
     try:
         work(place, job_id, Settings(**settings), stop)

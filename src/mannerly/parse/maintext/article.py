@@ -15,8 +15,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from mannerly import extras
 from mannerly.parse.maintext.blocks import Block, Box, Listing, Paragraph, Table, level
-from mannerly.parse.maintext.furniture import furniture
 from mannerly.parse.maintext.inline import Run
+from mannerly.parse.maintext.landmarks import furniture
 
 TINY = 300
 """A page with fewer characters has nothing to choose between."""

@@ -4,24 +4,23 @@ Two questions are kept apart. `signals` and `judge` find out whether the site ha
 `declared_license` and `grant`, whether anybody has said yes.
 """
 
-from mannerly.rules.rights.declared import declared_license
+from mannerly.rules.rights.declared import DEFAULT_LICENSES, Grant, License, declared_license, grant
 from mannerly.rules.rights.gather import SitePolicy, signals
-from mannerly.rules.rights.grants import DEFAULT_LICENSES, Grant, License, grant
 from mannerly.rules.rights.notices import forbids_copying
 from mannerly.rules.rights.rsl import Rsl, rsl_links
 from mannerly.rules.rights.spdx import spdx_id
 from mannerly.rules.rights.tdmrep import TdmRep
-from mannerly.rules.rights.verdict import Signal, Verdict, judge
+from mannerly.rules.rights.verdict import RightsVerdict, Signal, judge
 
 __all__ = [
     "DEFAULT_LICENSES",
     "Grant",
     "License",
+    "RightsVerdict",
     "Rsl",
     "Signal",
     "SitePolicy",
     "TdmRep",
-    "Verdict",
     "declared_license",
     "forbids_copying",
     "grant",

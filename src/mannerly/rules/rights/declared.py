@@ -1,19 +1,25 @@
-"""The licence that a page declares for itself.
+"""The licence that a page declares for itself, and whether that or the job's covers a purpose.
 
 Evidence, strongest first: meta tags, JSON-LD, <link>, the Link header, anchors.
 Where they disagree the strictest licence is taken, and the evidence names the others.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
-from mannerly.model import Headers
+from mannerly.model import Headers, Purpose
 from mannerly.parse.html import Page
-from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.anchors import license_anchors
-from mannerly.rules.rights.grants import License
 from mannerly.rules.rights.links import license_links
-from mannerly.rules.rights.spdx import recognise
+from mannerly.rules.rights.spdx import PUBLIC_DOMAIN, recognise, spdx_id
+from mannerly.text import quotable
+
+DEFAULT_LICENSES = ("CC0", PUBLIC_DOMAIN, "CC-BY", "CC-BY-SA")
+
+_PUBLIC_DOMAIN_MARKS = ("cc-pdm-1.0", "cc-pddc")
 
 MAX_DECLARATIONS = 100
 
@@ -33,6 +39,55 @@ _OTHER_WORKS = (
 _RESTRICTIONS = {"NC": 4, "ND": 2, "SA": 1, "BY": 1}
 
 
+@dataclass(frozen=True, slots=True)
+class License:
+    """A licence that a page declares."""
+
+    spdx: str
+    """Its SPDX id, or its URL or name where it has none."""
+    evidence: str
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    allowed: bool
+    license: str | None
+    evidence: str
+
+
+def grant(
+    purpose: Purpose,
+    *,
+    source_license: str | None,
+    source_allows: Collection[Purpose] | None,
+    declared: License | None,
+    notice: str | None,
+    accepted: Iterable[str] = DEFAULT_LICENSES,
+    allow_unknown: bool = False,
+) -> Grant:
+    """The first that speaks decides: the source's purposes, its licence, the page's licence, a notice."""
+    own = spdx_id(source_license) if source_license else None
+    if source_allows is not None and purpose not in source_allows:
+        allows = ", ".join(sorted(source_allows)) or "nothing"
+        return Grant(False, own, f"the job allows this source for {allows}, not for {purpose}")
+    if own:
+        evidence = f"the job gives this source's licence as {source_license}"
+        if declared and declared.spdx != own:
+            evidence += f"; the page declares {declared.spdx} ({declared.evidence})"
+        return Grant(True, own, evidence)
+    if declared:
+        if any(_covers(entry, declared.spdx) for entry in accepted):
+            return Grant(True, declared.spdx, declared.evidence)
+        return Grant(
+            False, declared.spdx, f"{declared.spdx} is not an accepted licence ({declared.evidence})"
+        )
+    if notice:
+        return Grant(False, None, f"the page forbids copying: {notice}")
+    if allow_unknown:
+        return Grant(True, None, "no licence is declared; admitted as unknown")
+    return Grant(False, None, "neither the source nor the page declares a licence")
+
+
 def declared_license(url: str, headers: Headers | None, page: Page | None) -> License | None:
     known: dict[str, str] = {}
     unknown = None
@@ -47,6 +102,15 @@ def declared_license(url: str, headers: Headers | None, page: Page | None) -> Li
     strictest = max(known, key=lambda spdx: sum(_RESTRICTIONS.get(term, 0) for term in spdx.split("-")))
     evidence = known.pop(strictest)
     return License(strictest, f"{evidence}; also declares {', '.join(known)}" if known else evidence)
+
+
+@lru_cache(maxsize=1024)
+def _covers(entry: str, spdx: str) -> bool:
+    """A family covers its versions and their ports: CC-BY covers CC-BY-3.0-DE, but not CC-BY-NC-4.0."""
+    family, spdx = spdx_id(entry).lower(), spdx.lower()
+    if family == PUBLIC_DOMAIN and spdx in _PUBLIC_DOMAIN_MARKS:
+        return True
+    return spdx == family or bool(re.match(rf"{re.escape(family)}-[0-9]", spdx))
 
 
 def _declarations(url: str, headers: Headers | None, page: Page | None) -> Iterator[tuple[str, str]]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from mannerly.model import Headers, Purpose
 from mannerly.parse.headers import parse_date
-from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.verdict import EVERY_PURPOSE, NO_PURPOSE, Signal
+from mannerly.text import quotable
 
-_QUOTING = frozenset({Purpose.RAG})  # an answer that is built on a passage shows it
+_QUOTING = frozenset({Purpose.RAG})  # a response that is built on a passage shows it
 _RULES_OUT = {
     "noindex": EVERY_PURPOSE,
     "none": EVERY_PURPOSE,

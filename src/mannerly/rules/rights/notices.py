@@ -7,7 +7,7 @@ stands in the templates of openly licensed sites too.
 import re
 
 from mannerly.parse.html import Page
-from mannerly.rules.quoting import quotable
+from mannerly.text import quotable
 
 CONTEXT = 80  # characters of the sentence that are quoted on each side
 
@@ -62,8 +62,8 @@ def forbids_copying(page: Page) -> str | None:
     metas = [content for name, content in page.metas if name.endswith(("copyright", "rights"))]
     text = "\n".join([page.text(), *metas])
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    for clues, pattern in _NOTICES.items():
-        if any(clue in lowered for clue in clues.split()) and (found := re.search(pattern, lowered)):
+    for hints, pattern in _NOTICES.items():
+        if any(clue in lowered for clue in hints.split()) and (found := re.search(pattern, lowered)):
             start, end = found.span()
             before = _SENTENCE_END.split(text[max(0, start - CONTEXT) : start])[-1]
             after = _SENTENCE_END.split(text[end : end + CONTEXT])[0]

@@ -8,9 +8,9 @@ from typing import cast
 import http_sf
 
 from mannerly.model import Headers, Purpose
-from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.verdict import Signal
 from mannerly.rules.robots import Robots
+from mannerly.text import quotable
 
 MAX_STATEMENT = 2000
 

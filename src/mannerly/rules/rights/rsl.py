@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mannerly.model import Headers, Purpose
 from mannerly.parse.html import Page
-from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.links import RSL_TYPE, license_links
 from mannerly.rules.rights.verdict import EVERY_PURPOSE, NO_PURPOSE, Signal
 from mannerly.rules.robots.patterns import Pattern
+from mannerly.text import quotable
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mannerly.model import Headers, Purpose
-from mannerly.rules.quoting import quotable
 from mannerly.rules.rights.verdict import NO_PURPOSE, Signal
 from mannerly.rules.robots.patterns import Pattern
+from mannerly.text import quotable
 
 MAX_BYTES = 1024 * 1024
 

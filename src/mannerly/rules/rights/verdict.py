@@ -22,7 +22,7 @@ class Signal:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RightsVerdict:
     allowed: bool
     evidence: tuple[Signal, ...] = ()
     """The signals that rule the purpose out."""
@@ -34,9 +34,9 @@ class Verdict:
         return {"allowed": self.allowed, "evidence": [*map(str, self.evidence)]}
 
 
-_ALLOWED = Verdict(True)
+_ALLOWED = RightsVerdict(True)
 
 
-def judge(purpose: Purpose, signals: Iterable[Signal]) -> Verdict:
+def judge(purpose: Purpose, signals: Iterable[Signal]) -> RightsVerdict:
     against = [signal for signal in signals if purpose in signal.rules_out]
-    return Verdict(False, tuple(against)) if against else _ALLOWED
+    return RightsVerdict(False, tuple(against)) if against else _ALLOWED

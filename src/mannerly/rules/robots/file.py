@@ -1,12 +1,13 @@
 """What one robots.txt says to one agent. Nothing else of the file is kept."""
 
+import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from mannerly import units
-from mannerly.rules.robots import pacing
 from mannerly.rules.robots.matching import Rules, Ruling
 from mannerly.rules.robots.patterns import Pattern, target_of
 from mannerly.rules.robots.records import (
@@ -26,6 +27,13 @@ SMALL_FILE = 4096
 TRAINING_CRAWLERS = ("GPTBot", "CCBot", "ClaudeBot", "Google-Extended")
 
 _Value = TypeVar("_Value")
+
+_RATE = re.compile(
+    r"([0-9]{1,9})\s*+/\s*+([0-9]{1,9}(?:\.[0-9]{1,9})?)?\s*+([smhd]?)", re.IGNORECASE | re.ASCII
+)
+_PERIODS = {"": 1.0, "s": 1.0, "m": units.MINUTE, "h": units.HOUR, "d": units.DAY}
+_CLOCK = r"([01]?[0-9]|2[0-4]):?([0-5][0-9])"
+_WINDOW = re.compile(rf"{_CLOCK}(?:\s*+[-\u2013]\s*+|\s++){_CLOCK}\b")
 
 
 class Preference(NamedTuple):
@@ -71,8 +79,8 @@ class Robots:
         def said(key: str) -> list[Record]:
             return extensions(ours, name, key) or [record for record in file.preamble if record.key == key]
 
-        crawl_delay = max(_values(said("crawl-delay"), pacing.crawl_delay), default=None)
-        rates = _values(said("request-rate"), pacing.request_rate)
+        crawl_delay = max(_values(said("crawl-delay"), _crawl_delay), default=None)
+        rates = _values(said("request-rate"), _request_rate)
         request_rate = min(rates, key=lambda rate: rate.per_second, default=None)
         delay = max(crawl_delay or 0.0, request_rate.seconds / request_rate.count if request_rate else 0.0)
 
@@ -88,7 +96,7 @@ class Robots:
             crawl_delay=crawl_delay,
             request_rate=request_rate,
             delay=delay,
-            hours=_values(said("visit-time"), pacing.visit_time),
+            hours=_values(said("visit-time"), _visit_time),
             sitemaps=_values(file.sitemaps, _address),
             licenses=_values(said("license") or _trailing_licenses(file), _address),
             preferences=tuple(map(_preference, said("content-signal") + said("content-usage"))),
@@ -101,6 +109,40 @@ class Robots:
 
     def allows(self, url: str) -> bool:
         return self.rules.decide(target_of(url)).allowed
+
+
+# No standard defines the next three lines' values. Each reader gives None for nonsense.
+
+
+def _crawl_delay(value: str) -> float | None:
+    """Seconds in "10", "0.5", "0,5" or "10 seconds"."""
+    value = value.rstrip(";").replace(",", ".")
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            seconds = units.parse_duration(value)
+        except ValueError:
+            return None
+    return min(seconds, units.LONGEST) if 0 <= seconds < math.inf else None
+
+
+def _request_rate(value: str) -> units.Rate | None:
+    """ "1/10" or "10/1m". A rate that is given for some hours only is kept all day."""
+    found = _RATE.match(value)
+    if not found or not (found[2] or found[3]):
+        return None
+    count, seconds = float(found[1]), float(found[2] or 1) * _PERIODS[found[3].lower()]
+    return units.Rate(count, min(seconds, units.LONGEST)) if count and seconds else None
+
+
+def _visit_time(value: str) -> units.Hours | None:
+    """ "0400-0845", in UTC."""
+    found = _WINDOW.match(value)
+    if not found:
+        return None
+    start, end = (int(found[n]) % 24 * 60 + int(found[n + 1]) for n in (1, 3))
+    return units.Hours(start, end)
 
 
 _read_lately = lru_cache(maxsize=512)(Robots._read)

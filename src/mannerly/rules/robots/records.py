@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from mannerly.rules.quoting import quotable
+from mannerly.text import quotable
 
 RULES = ("allow", "disallow")
 EVERYONE = "*"

@@ -10,10 +10,10 @@ from mannerly.errors import Deferred, Denied, JobError, Unreachable
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.request import Call
 from mannerly.gate.send import hide_secrets
-from mannerly.gate.session import Desk, Fetched
+from mannerly.gate.session import Fetched, GateSession
 from mannerly.gate.settings import Settings
 from mannerly.job import Job
-from mannerly.model import Answer, Purpose
+from mannerly.model import Purpose, Response
 from mannerly.parse import urls
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import BudgetNames, Naming, limits_of
@@ -31,13 +31,13 @@ _T = TypeVar("_T")
 
 
 @contextmanager
-def desks(job: Job, store: str | None) -> Iterator[tuple[Desk, Desk]]:
-    """One desk for no purpose, and one for some purpose, which is what has all the policy files read."""
+def sessions(job: Job, store: str | None) -> Iterator[tuple[GateSession, GateSession]]:
+    """One session for no purpose, and one for some purpose, which is what has all the policy files read."""
     settings = Settings(max_wait=MAX_WAIT)
     purposeful = job.model_copy(update={"purpose": job.purpose or Purpose.TRAIN})
     with (
-        Desk.visiting(job.model_copy(update={"purpose": None}), store, settings) as plain,
-        Desk(purposeful, plain.place, settings) as strict,
+        GateSession.visiting(job.model_copy(update={"purpose": None}), store, settings) as plain,
+        GateSession(purposeful, plain.place, settings) as strict,
     ):
         try:
             yield plain, strict
@@ -46,17 +46,17 @@ def desks(job: Job, store: str | None) -> Iterator[tuple[Desk, Desk]]:
             plain.close(at_once=True)
 
 
-class Asker:
+class Inspector:
     """For one source. Every method may raise NotFetched."""
 
-    def __init__(self, plan: Plan, source: SourcePlan, plain: Desk, strict: Desk) -> None:
+    def __init__(self, plan: Plan, source: SourcePlan, plain: GateSession, strict: GateSession) -> None:
         self.job, self.source, self.place = plan.job, source.source, plain.place
         self._gap = 0.0
         self._plan, self._source_plan, self._plain, self._strict = plan, source, plain, strict
         self._named: set[str] = set()
         self._sites: dict[str, Site] = {}
         self._deadline = time.monotonic() + PATIENCE
-        self._answers: dict[str, Answer] = {}
+        self._answers: dict[str, Response] = {}
 
     def limits(self, url: str, site: Site) -> Limits:
         """The pace that a crawl would keep here. It also tells how many more requests there is time for."""
@@ -91,15 +91,15 @@ class Asker:
         self._require_time(url)
         return self._probe(self._strict, url)
 
-    def hop(self, url: str, max_size: int | None = None) -> Answer:
-        """One request, unless its answer is known. A redirect that set a cookie may differ the next time."""
+    def hop(self, url: str, max_size: int | None = None) -> Response:
+        """One request, unless its response is known. A redirect that set a cookie may differ next time."""
         known = self._answers.get(url)
         if known is None or ("Location" in known.headers and "Set-Cookie" in known.headers):
             self._require_time(url)
-            desk = self._strict if self.job.purpose else self._plain
+            session = self._strict if self.job.purpose else self._plain
             call = Call(url, max_size=max_size, named=self.is_named(url), source=self.source.name)
             try:
-                self._answers[url] = self._await(url, desk.submit(call))
+                self._answers[url] = self._await(url, session.submit(call))
             except JobError:
                 raise Denied(url, "a contact is needed to ask this host") from None
             hide_secrets(self._answers[url], self._source_plan.secrets)
@@ -108,14 +108,14 @@ class Asker:
     def get(self, url: str, max_size: int | None = None) -> Fetched:
         """After redirects."""
         for _ in range(MOST_HOPS + 1):
-            answer = self.hop(url, max_size)
-            if not (target := judge(answer, url, time.time()).location):
-                return Fetched(url, answer)
+            response = self.hop(url, max_size)
+            if not (target := judge(response, url, time.time()).location):
+                return Fetched(url, response)
             url = target
         raise Unreachable(url, f"more than {MOST_HOPS} redirects in a row")
 
-    def _probe(self, desk: Desk, url: str) -> Site:
-        return self._await(url, desk.probe(url, source=self.source.name, named=self.is_named(url)))
+    def _probe(self, session: GateSession, url: str) -> Site:
+        return self._await(url, session.probe(url, source=self.source.name, named=self.is_named(url)))
 
     def _require_time(self, url: str) -> None:
         if time.monotonic() + self._gap > self._deadline:

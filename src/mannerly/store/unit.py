@@ -17,7 +17,7 @@ from mannerly.rules.budget import Budget
 from mannerly.store.database import Database, Row
 
 COUNTERS = (*map(str, TaskState), "pages", "outside", "requests", "throttled")
-ACCOUNT_COLUMNS = "budget.id, name, state, debits, in_flight, holder_id, held_since, egress"
+BUDGET_COLUMNS = "budget.id, name, state, debits, in_flight, holder_id, held_since, egress"
 
 _ADD_COUNTS = "UPDATE lane SET {} WHERE id = $1".format(
     ", ".join(f"{name} = {name} + ${n}" for n, name in enumerate(COUNTERS, 2))
@@ -25,12 +25,12 @@ _ADD_COUNTS = "UPDATE lane SET {} WHERE id = $1".format(
 
 
 @dataclass(slots=True)
-class Account:
-    """A locked budget. Changes to it are written when the ledger closes."""
+class LockedBudget:
+    """A locked budget. Changes to it are written when the unit of work closes."""
 
     id: int
     name: str
-    budget: Budget
+    state: Budget
     debits: int
     in_flight: int
     holder_id: int | None
@@ -38,15 +38,15 @@ class Account:
     egress: str | None
 
     def values(self) -> tuple[object, ...]:
-        return self.budget, self.debits, self.in_flight, self.holder_id, self.held_since, self.egress
+        return self.state, self.debits, self.in_flight, self.holder_id, self.held_since, self.egress
 
 
-class Ledger:
+class UnitOfWork:
     def __init__(self, db: Database, job_id: int, now: float) -> None:
         self.db = db
         self.job_id = job_id
         self.now = now
-        self.accounts: dict[int, Account] = {}
+        self.budgets: dict[int, LockedBudget] = {}
         self.budget_of: dict[int, int] = {}
         """For each locked lane."""
         self.lanes_with_skips: set[int] = set()
@@ -65,17 +65,17 @@ class Ledger:
         self.budget_of = {lane_id: budget_id for lane_id, budget_id, _ in lanes}
         self.lanes_with_skips = {lane_id for lane_id, _, skipped in lanes if skipped}
         for row in self.db.rows(
-            f"SELECT {ACCOUNT_COLUMNS} FROM budget WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
+            f"SELECT {BUDGET_COLUMNS} FROM budget WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
             list({*self.budget_of.values(), *budget_ids}),
         ):
-            self.account(row)
+            self.budget(row)
 
-    def account(self, row: Row) -> Account:
+    def budget(self, row: Row) -> LockedBudget:
         """The account for a locked row of ACCOUNT_COLUMNS, with this transaction's changes."""
-        if row[0] not in self.accounts:
-            account = self.accounts[row[0]] = Account(row[0], row[1], Budget.from_json(row[2]), *row[3:8])
-            self._as_found[account.id] = account.values()
-        return self.accounts[row[0]]
+        if row[0] not in self.budgets:
+            budget = self.budgets[row[0]] = LockedBudget(row[0], row[1], Budget.from_json(row[2]), *row[3:8])
+            self._as_found[budget.id] = budget.values()
+        return self.budgets[row[0]]
 
     def move(self, lane_id: int, before: str, after: str) -> None:
         """Count a task's change of state."""
@@ -122,9 +122,9 @@ class Ledger:
             """UPDATE budget SET state = $2, debits = $3, in_flight = $4, holder_id = $5, held_since = $6,
                                  egress = $7 WHERE id = $1""",
             [
-                (account.id, account.budget.to_json(), *values[1:])
-                for account in self.accounts.values()
-                if (values := account.values()) != self._as_found[account.id]
+                (budget.id, budget.state.to_json(), *values[1:])
+                for budget in self.budgets.values()
+                if (values := budget.values()) != self._as_found[budget.id]
             ],
         )
         self._write_sources()

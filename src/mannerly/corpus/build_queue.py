@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.outcomes import Exclusion, Outcome, Reason
 from mannerly.corpus.pool import Pool
-from mannerly.corpus.refine import Raw, Refiner
+from mannerly.corpus.records import Raw, RecordBuilder
 from mannerly.errors import MachineError
 
 BATCH_PAGES = 32
@@ -31,9 +31,9 @@ class _Batch(NamedTuple):
     future: Future[list[Outcome]] | None
 
 
-class Refinery:
-    def __init__(self, refiner: Refiner, pool: Pool, checkpoint: Checkpoint) -> None:
-        self._refiner, self._pool, self._checkpoint = refiner, pool, checkpoint
+class BuildQueue:
+    def __init__(self, builder: RecordBuilder, pool: Pool, checkpoint: Checkpoint) -> None:
+        self._builder, self._pool, self._checkpoint = builder, pool, checkpoint
         self.reused = 0
         """Pages whose outcome an earlier build had left."""
 
@@ -83,7 +83,7 @@ class Refinery:
         return Exclusion(raw.page.url, Reason.QUALITY, "each worker that read it died")
 
     def _submit(self, batch: list[Raw]) -> Future[list[Outcome]]:
-        return self._pool.submit(partial(self._refiner, batch))
+        return self._pool.submit(partial(self._builder, batch))
 
 
 def _batches(pages: Iterable[Raw]) -> Iterator[list[Raw]]:

@@ -1,25 +1,92 @@
-"""All that the pages and the metrics say of a job, read from the store."""
+"""A snapshot of a job for the pages and the metrics, read from the store without slowing its crawl."""
 
 import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from mannerly.model import BudgetState, TaskState
-from mannerly.report.history import History
-from mannerly.report.reuse import Reused
-from mannerly.report.timeline import PAGES, Timeline
+from mannerly.report.timeline import PAGES, Column, Columns, Timeline, count_into, grid
 from mannerly.status.job import Status, status_of, time_left
 from mannerly.status.summary import Problem, known_problems
 from mannerly.store import Database, overview, traffic
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Group
+from mannerly.store.traffic import SLICE
 from mannerly.units import MINUTE
+
+SHARE_OF_TIME = 0.05
+"""How much of the store's time each reading may take, however often it is asked for."""
+LONGEST_REUSE = 30.0
+"""Seconds, so that one reading which met a stalled store does not freeze the page for minutes."""
+
+_T = TypeVar("_T")
+
+
+Ids = tuple[int, int]
+"""Those after the first, up to the second."""
 
 RECENT = 10 * MINUTE
 RATE_WINDOW = MINUTE
 MOST_REASONS = 5
 
 _WITHOUT_PAGE = [state for state in TaskState if state not in ("queued", "running", "done")]
+
+
+class Reused(Generic[_T]):
+    """A reading that is kept the longer, the longer it took."""
+
+    _value: _T
+    _good_until = -math.inf
+
+    def get(self, read: Callable[[], _T]) -> _T:
+        if (began := time.monotonic()) >= self._good_until:
+            self._value = read()
+            took = time.monotonic() - began
+            self._good_until = began + took + min(took / SHARE_OF_TIME, LONGEST_REUSE)
+        return self._value
+
+
+class History:
+    """It reads the newest requests first, so a long log shows its present at once and fills in its past."""
+
+    def __init__(self) -> None:
+        self._width = 0.0
+        self._columns: Columns = defaultdict(Column)
+        self._unread: list[Ids] = []
+        self._final = 0
+
+    def read(
+        self, db: Database, stored: StoredJob, start: float, end: float, patience: float = math.inf
+    ) -> Timeline:
+        """`start` never moves back. After `patience` seconds, the rest is left for the next call."""
+        deadline = time.monotonic() + patience
+        width, numbers = grid(start, end)
+        longest_flight = stored.job.timeout + stored.job.connect_timeout
+        if width != self._width:
+            self._width, self._unread = width, []
+            self._columns.clear()
+            self._final = traffic.last_id_before(db, numbers.start * width - longest_flight)
+        newest = traffic.newest_id(db)
+        final = max(self._final, traffic.final_id(db, newest, db.now() - 2 * longest_flight))
+        self._unread += _slices(self._final, final)
+        self._final = final
+        while self._unread:
+            count_into(self._columns, traffic.tallies(db, stored.id, *self._unread[-1], width))
+            self._unread.pop()
+            if time.monotonic() > deadline:
+                break
+        for number in [number for number in self._columns if number < numbers.start]:
+            del self._columns[number]
+
+        shown: Columns = defaultdict(Column)
+        for ids in _slices(final, newest):
+            count_into(shown, traffic.tallies(db, stored.id, *ids, width))
+        for number, column in self._columns.items():
+            shown[number].absorb(column)
+        return Timeline(numbers.start * width, width, [shown[n] for n in numbers], bool(self._unread))
 
 
 class Findings(NamedTuple):
@@ -29,7 +96,7 @@ class Findings(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class JobSnapshot:
     stored: StoredJob
     status: Status
     findings: Findings
@@ -70,7 +137,7 @@ class Observer:
         self._histories: dict[float, History] = {}
         self._was_running = False
 
-    def standing(self, stored: StoredJob) -> Standing:
+    def snapshot(self, stored: StoredJob) -> JobSnapshot:
         db = self._db
         status = self._status.get(lambda: status_of(db, stored))
         is_running = bool(status.workers)
@@ -79,19 +146,23 @@ class Observer:
         findings = self._findings.get(lambda: _findings(db, stored, status))
         began_at, ended_at = traffic.lifetime(db, stored.id) or (status.now, status.now)
         ended_at = db.now() if is_running else ended_at
-        return Standing(
+        return JobSnapshot(
             stored, status, findings, began_at, ended_at, self._timeline(stored, began_at, ended_at, RECENT)
         )
 
-    def timeline(self, standing: Standing, span: float = math.inf) -> Timeline:
+    def timeline(self, snapshot: JobSnapshot, span: float = math.inf) -> Timeline:
         """The job's last `span` seconds."""
-        if min(span, standing.ended_at - standing.began_at) <= RECENT:
-            return standing.recent
-        return self._timeline(standing.stored, standing.began_at, standing.ended_at, span)
+        if min(span, snapshot.ended_at - snapshot.began_at) <= RECENT:
+            return snapshot.recent
+        return self._timeline(snapshot.stored, snapshot.began_at, snapshot.ended_at, span)
 
     def _timeline(self, stored: StoredJob, began_at: float, ended_at: float, span: float) -> Timeline:
         history = self._histories.setdefault(span, History())
         return history.read(self._db, stored, max(began_at, ended_at - span), ended_at, self._patience)
+
+
+def _slices(after: int, upto: int) -> list[Ids]:
+    return [(low, min(low + SLICE, upto)) for low in range(after, upto, SLICE)]
 
 
 def _findings(db: Database, stored: StoredJob, status: Status) -> Findings:

@@ -1,18 +1,18 @@
-"""Read one answer for its terms, and for better ways in than its HTML."""
+"""Read one response for its terms, and for better ways in than its HTML."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 
-from mannerly.model import Answer
+from mannerly.model import Response
 from mannerly.parse import headers as header_lines
 from mannerly.parse import media, urls
 from mannerly.parse.html import Page
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
-from mannerly.preflight.findings import Clues, Lead
+from mannerly.preflight.findings import Lead, PageHints
 from mannerly.rules import rights
-from mannerly.rules.quoting import quotable
+from mannerly.text import quotable
 
 MOST_LEADS = 3
 MOST_FEEDS = 5
@@ -48,26 +48,26 @@ _LICENSING = re.compile(
 )
 
 
-def read_clues(url: str, answer: Answer, site: rights.SitePolicy, agent: str, now: float) -> Clues:
+def read_hints(url: str, response: Response, site: rights.SitePolicy, agent: str, now: float) -> PageHints:
     """Raises ValueError for a body past a parser's limits."""
-    headers, content_type = answer.headers, answer.headers.get("Content-Type", "")
-    clues = Clues(media.kind_of(content_type, answer.body))
-    page = Page(answer.body, url, content_type) if clues.kind is Kind.HTML else None
+    headers, content_type = response.headers, response.headers.get("Content-Type", "")
+    hints = PageHints(media.kind_of(content_type, response.body))
+    page = Page(response.body, url, content_type) if hints.kind is Kind.HTML else None
     related = [(link.url, link.rels) for link in header_lines.links(headers, url)]
-    clues.has_next_link = any("next" in rels for _, rels in related)
-    clues.apis = _first(_announced_apis(related))
-    clues.signals = rights.signals(url, agent=agent, site=site, headers=headers, page=page, now=now)
-    clues.license = rights.declared_license(url, headers, page)
+    hints.has_next_link = any("next" in rels for _, rels in related)
+    hints.apis = _first(_announced_apis(related))
+    hints.signals = rights.signals(url, agent=agent, site=site, headers=headers, page=page, now=now)
+    hints.license = rights.declared_license(url, headers, page)
     if page:
-        _read_page(page, clues)
-    elif clues.kind is Kind.JSON:
-        clues.items_path = items_path(JsonDocument(answer.body, content_type).value)
-    elif clues.kind is Kind.FEED:
-        clues.feeds = [url]
-    elif clues.kind is not Kind.SITEMAP:
+        _read_page(page, hints)
+    elif hints.kind is Kind.JSON:
+        hints.items_path = items_path(JsonDocument(response.body, content_type).value)
+    elif hints.kind is Kind.FEED:
+        hints.feeds = [url]
+    elif hints.kind is not Kind.SITEMAP:
         labels = {media.media_type(content_type), media.download_type(url)}
-        clues.download_types = sorted(label for label in labels if label and media.is_download(label))
-    return clues
+        hints.download_types = sorted(label for label in labels if label and media.is_download(label))
+    return hints
 
 
 def items_path(value: object) -> str | None:
@@ -75,21 +75,21 @@ def items_path(value: object) -> str | None:
     return max(_lists(value, "$", DEEPEST_ITEMS), key=lambda found: found[0], default=(0, None))[1]
 
 
-def _read_page(page: Page, clues: Clues) -> None:
+def _read_page(page: Page, hints: PageHints) -> None:
     anchors = list(_links(page, "a[href]"))
     related = [(url, rels) for url, rels, _ in _links(page, "link[rel][href], a[rel][href]")]
 
     def worded(pattern: re.Pattern[str]) -> list[Lead]:
         return [Lead(url, f'"{words}"') for url, _, words in anchors if pattern.fullmatch(words.lower())]
 
-    clues.title, clues.feeds = page.title and quotable(page.title), page.feeds()[:MOST_FEEDS]
-    clues.apis = _first([*clues.apis, *_announced_apis(related), *worded(_API)])
-    clues.datasets = _first(worded(_DATASET))
+    hints.title, hints.feeds = page.title and quotable(page.title), page.feeds()[:MOST_FEEDS]
+    hints.apis = _first([*hints.apis, *_announced_apis(related), *worded(_API)])
+    hints.datasets = _first(worded(_DATASET))
     marked = [Lead(url, "terms of service") for url, rels in related if "terms-of-service" in rels]
-    clues.terms = _first([*marked, *worded(_TERMS), *worded(_LICENSING)])
-    clues.notice = rights.forbids_copying(page)
+    hints.terms = _first([*marked, *worded(_TERMS), *worded(_LICENSING)])
+    hints.notice = rights.forbids_copying(page)
     has_scripts = page.tree.css_first("script[src]") is not None
-    clues.needs_scripts = has_scripts and not anchors and len(page.text()) < SHORTEST_TEXT
+    hints.needs_scripts = has_scripts and not anchors and len(page.text()) < SHORTEST_TEXT
 
 
 def _links(page: Page, selector: str) -> Iterator[tuple[str, list[str], str]]:

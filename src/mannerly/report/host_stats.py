@@ -18,17 +18,17 @@ MOST_LINES = 1000
 
 
 class Wait(NamedTuple):
-    """What followed an answer that asked us to slow down."""
+    """What followed a response that asked us to slow down."""
 
     line: Line
     on_their_way: int
-    """Requests that left before that answer had come."""
+    """Requests that left before that response had come."""
     next_after: float | None
-    """Seconds from that request to the first one after its answer. None if there was none."""
+    """Seconds from that request to the first one after its response. None if there was none."""
 
 
 @dataclass(slots=True)
-class Conduct:
+class HostStats:
     times: Sequence[float] = ()
     """Of every request, in order."""
     timeline: Timeline | None = None
@@ -46,17 +46,17 @@ class Conduct:
     """One URL of each."""
 
     @classmethod
-    def of(cls, lines: Iterable[Line]) -> "Conduct":
-        conduct, times = cls(), array("d")
+    def of(cls, lines: Iterable[Line]) -> "HostStats":
+        stats, times = cls(), array("d")
         alike: defaultdict[tuple[str, bool], array[float]] = defaultdict(lambda: array("d"))
         for line in lines:
             if line.outcome not in NEVER_SENT:
-                conduct._note(line)
+                stats._note(line)
                 times.append(line.at)
                 alike[line.outcome, line.charged_to is None].append(line.at)
-        conduct.times = array("d", sorted(times))
-        conduct.timeline = _timeline(conduct.times[0], conduct.times[-1], alike) if times else None
-        return conduct
+        stats.times = array("d", sorted(times))
+        stats.timeline = _timeline(stats.times[0], stats.times[-1], alike) if times else None
+        return stats
 
     @property
     def throttled(self) -> int:

@@ -7,7 +7,15 @@ from typing import NamedTuple
 from mannerly.corpus import privacy, quality
 from mannerly.corpus.duplicates import fingerprint
 from mannerly.corpus.language import language
-from mannerly.corpus.outcomes import UNCHECKED, Candidate, Document, Exclusion, Outcome, Reason, document_id
+from mannerly.corpus.outcomes import (
+    UNCHECKED,
+    Candidate,
+    CorpusRecord,
+    Exclusion,
+    Outcome,
+    Reason,
+    document_id,
+)
 from mannerly.corpus.policy import Files, Policy
 from mannerly.corpus.recipe import Recipe
 from mannerly.job import Job
@@ -42,7 +50,7 @@ class _Excluded(Exception):
     """With a reason and its detail."""
 
 
-class Refiner:
+class RecordBuilder:
     """Small, because a copy travels to a worker with each batch."""
 
     def __init__(self, job: Job, recipe: Recipe, now: float) -> None:
@@ -69,7 +77,7 @@ class Refiner:
         grant = self._grant(stored, page, raw.terms)
         text, masked = privacy.mask(self._text(content), kinds)
         title, masked_in_title = privacy.mask(stored.title or "", kinds)
-        document = Document(
+        document = CorpusRecord(
             id=document_id(stored.url),
             text=text,
             url=stored.url,
