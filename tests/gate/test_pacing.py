@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 import mannerly
-from mannerly.net.wire import Wire
+from mannerly.net.http.wire import Wire
 from mannerly.practice import Shop
 from support.sites import gaps, page, throttle
 

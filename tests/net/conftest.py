@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from mannerly.net.departure import SendGuard
-from mannerly.net.fetcher import Fetcher, Request
+from mannerly.net.http.transport import HttpTransport
+from mannerly.net.transport import Request, SendGuard
 
 
 class Driver:
@@ -13,13 +13,13 @@ class Driver:
 
     def __init__(self, runner, **settings):
         usual = {"user_agent": "mannerly/test", "timeout": 10, "connect_timeout": 10, "concurrency": 8}
-        self.fetcher = Fetcher(**usual | settings)
+        self.fetcher = HttpTransport(**usual | settings)
         self.run = runner.run
         self.left = 0
 
     def request(self, url, *, may_leave=lambda: True, has_left=None, **details):
         guard = SendGuard(may_leave, has_left or self._count)
-        usual = {"headers": {}, "max_size": 1_000_000, "clearance": guard, "may_be_private": True}
+        usual = {"headers": {}, "max_size": 1_000_000, "guard": guard, "may_be_private": True}
         return Request(url, **usual | details)
 
     def __call__(self, url, **details):

@@ -23,7 +23,7 @@ def with_login(proxy, login):
 
 
 def faults(fetch):
-    return {health.name: health.fault for health in fetch.fetcher.exits() if health.fault}
+    return {health.name: health.fault for health in fetch.fetcher.proxies() if health.fault}
 
 
 @every_proxy

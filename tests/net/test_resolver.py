@@ -20,7 +20,7 @@ def test_a_private_address_is_reached_only_when_allowed(site, fetch, dns, host):
 
 def test_of_mixed_addresses_only_the_public_ones_are_tried(site, new_site, running, fetch, dns, monkeypatch):
     public = running(Site(new_site().host, site.port))
-    monkeypatch.setattr("mannerly.net.connector.is_private", lambda host: host == site.host)
+    monkeypatch.setattr("mannerly.net.http.connector.is_private", lambda host: host == site.host)
     dns.names["mixed.test"] = [site.host, public.host]
     fetch(f"http://mixed.test:{site.port}/", may_be_private=False)
     assert (len(site.log), len(public.log)) == (0, 1)
@@ -28,7 +28,7 @@ def test_of_mixed_addresses_only_the_public_ones_are_tried(site, new_site, runni
 
 def test_the_address_really_connected_to_is_checked(site, fetch, dns, monkeypatch):
     verdicts = iter([False, True])  # the look-up passes, and the socket's peer does not
-    monkeypatch.setattr("mannerly.net.connector.is_private", lambda _: next(verdicts))
+    monkeypatch.setattr("mannerly.net.http.connector.is_private", lambda _: next(verdicts))
     dns.names["a.test"] = [site.host]
     assert fetch(f"http://a.test:{site.port}/", may_be_private=False).fault is Fault.PRIVATE_ADDRESS
     assert (site.log, fetch.left) == ([], 0)

@@ -12,7 +12,7 @@ import sys
 from mannerly import api
 from mannerly.crawler.worker import Stop
 from mannerly.gate.settings import Settings
-from mannerly.net.fetcher import Fetcher
+from mannerly.net.http.transport import HttpTransport
 from mannerly.store import open_store
 
 port, store, stride = sys.argv[1], sys.argv[2], int(sys.argv[3])
@@ -39,12 +39,12 @@ def die_at(fatal):
 
         return written
 
-    async def fetch(fetcher, request, fetch=Fetcher.fetch):
+    async def fetch(fetcher, request, fetch=HttpTransport.fetch):
         answer = await fetch(fetcher, request)
         step()
         return answer
 
-    Fetcher.fetch = fetch
+    HttpTransport.fetch = fetch
     for name in ("run", "each", "changes", "insert"):
         setattr(Engine, name, stepping(getattr(Engine, name)))
 

@@ -7,12 +7,12 @@ from mannerly.crawler.reader import Reader
 from mannerly.gate.plan import Plan
 from mannerly.gate.send import FetchResult, Sender
 from mannerly.model import Headers
-from mannerly.net.fetcher import Fetcher
+from mannerly.net.transport import Transport
 
 
 class CrawlSender(Sender):
-    def __init__(self, fetcher: Fetcher, callback: LinksCallback | None) -> None:
-        super().__init__(fetcher)
+    def __init__(self, transport: Transport, callback: LinksCallback | None) -> None:
+        super().__init__(transport)
         self._callback = callback
         self._seen: WeakKeyDictionary[Plan, Seen] = WeakKeyDictionary()
 

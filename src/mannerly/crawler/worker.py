@@ -13,7 +13,7 @@ from mannerly.gate.send import Sender
 from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Turn
 from mannerly.gate.worker import POLL, SHORTEST_OUTAGE, Worker
-from mannerly.net.fetcher import Fetcher
+from mannerly.net.transport import Transport
 from mannerly.store import Database, open_store, queues
 
 log = logging.getLogger("mannerly")
@@ -38,8 +38,8 @@ class Crawler(Worker):
     def _callback_failure(self) -> BaseException | None:
         return self._callback.failure if self._callback else None
 
-    def make_sender(self, fetcher: Fetcher) -> Sender:
-        return CrawlSender(fetcher, self._callback)
+    def make_sender(self, transport: Transport) -> Sender:
+        return CrawlSender(transport, self._callback)
 
     def after_turn(self, turn: Turn) -> None:
         plan = self.gate.plan

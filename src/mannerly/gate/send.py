@@ -9,8 +9,7 @@ from multidict import CIMultiDict
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.job import secrets
 from mannerly.model import Headers, Response
-from mannerly.net.departure import SendGuard
-from mannerly.net.fetcher import Fetcher, Request
+from mannerly.net.transport import Request, SendGuard, Transport
 from mannerly.parse import media, urls
 from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES
 from mannerly.rules.robots import Robots
@@ -42,12 +41,12 @@ class FetchResult:
 
 
 class Sender:
-    def __init__(self, fetcher: Fetcher) -> None:
-        self.fetcher = fetcher
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
 
     async def send(self, plan: Plan, ticket: Ticket, guard: SendGuard) -> FetchResult:
         source = plan.sources[ticket.task.source_id]
-        response = await self.fetcher.fetch(self.request(plan, source, ticket, guard))
+        response = await self.transport.fetch(self.request(plan, source, ticket, guard))
         if source.secrets:
             hide_secrets(response, source.secrets)
         verdict = judge(response, ticket.task.url, time.time())

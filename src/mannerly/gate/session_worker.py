@@ -19,8 +19,7 @@ from mannerly.gate.turn import Turn
 from mannerly.gate.waits import BudgetStatus, budget_statuses
 from mannerly.gate.worker import POLL, Worker
 from mannerly.model import BudgetState, Fault, Response, TaskState
-from mannerly.net.departure import SendGuard
-from mannerly.net.fetcher import Fetcher, Request
+from mannerly.net.transport import Request, SendGuard, Transport
 from mannerly.parse import urls
 from mannerly.rules.tasks import Link, Role
 from mannerly.rules.verdict import MAX_ATTEMPTS, Result, Verdict, judge
@@ -50,8 +49,8 @@ class SessionWorker(Worker):
     def unanswered(self) -> list[PendingRequest]:
         return [*self._inbox, *self._queued.values()]
 
-    def make_sender(self, fetcher: Fetcher) -> Sender:
-        return SessionSender(fetcher, self._queued)
+    def make_sender(self, transport: Transport) -> Sender:
+        return SessionSender(transport, self._queued)
 
     def between_turns(self) -> bool:
         if batch := [self._inbox[index] for index in range(min(len(self._inbox), BATCH))]:
@@ -161,8 +160,8 @@ class SessionWorker(Worker):
 class SessionSender(Sender):
     """Sends calls, and policy files as any sender does. It keeps no page."""
 
-    def __init__(self, fetcher: Fetcher, pending: Mapping[int, PendingRequest]) -> None:
-        super().__init__(fetcher)
+    def __init__(self, transport: Transport, pending: Mapping[int, PendingRequest]) -> None:
+        super().__init__(transport)
         self._pending = pending
 
     async def send(self, plan: Plan, ticket: Ticket, guard: SendGuard) -> FetchResult:
@@ -210,13 +209,13 @@ class SessionSender(Sender):
         started = time.monotonic()
         try:
             async with asyncio.timeout(patience) as limit:
-                return await self.fetcher.fetch(replace(request, wants=has_begun))
+                return await self.transport.fetch(replace(request, wants=has_begun))
         except TimeoutError:
             detail = f"no answer within {patience:g} s"
             return Response(fault=Fault.TIMEOUT, detail=detail, elapsed=time.monotonic() - started)
 
     async def _download(self, pending: PendingRequest, request: Request) -> tuple[Response, Verdict]:
-        async with self.fetcher.stream(request) as (response, chunks):
+        async with self.transport.stream(request) as (response, chunks):
             verdict = _judge(response, pending.call)
             if verdict.result is Result.DONE and not pending.outcome.done():
                 pending.end(download := Download(response, chunks))

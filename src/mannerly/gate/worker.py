@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import asdict
 from functools import partial
 
@@ -17,9 +17,9 @@ from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Gate, Turn, TurnInput
 from mannerly.job import Job
 from mannerly.model import Fault, Response
-from mannerly.net.departure import SendGuard
 from mannerly.net.egress import ProxyConfig
-from mannerly.net.fetcher import Fetcher, affordable_concurrency
+from mannerly.net.http.transport import HttpTransport
+from mannerly.net.transport import SendGuard, Transport, affordable_concurrency
 from mannerly.parse import urls
 from mannerly.rules.tasks import ParseResult
 from mannerly.rules.verdict import Result, Verdict
@@ -67,8 +67,8 @@ class Worker:
     def wake(self) -> None:
         self._woken.set()
 
-    def make_sender(self, fetcher: Fetcher) -> Sender:
-        return Sender(fetcher)
+    def make_sender(self, transport: Transport) -> Sender:
+        return Sender(transport)
 
     def between_turns(self) -> bool:
         """Do other work with the store. Returns whether there is more of it."""
@@ -82,8 +82,8 @@ class Worker:
         return False
 
     async def run(self) -> None:
-        async with _fetcher_for(self.gate.plan.job, self._concurrency) as fetcher:
-            self._sender = self.make_sender(fetcher)
+        async with aclosing(_transport_for(self.gate.plan.job, self._concurrency)) as transport:
+            self._sender = self.make_sender(transport)
             self._lease.take()
             self.db.be_patient(LOCK_PATIENCE)
             try:
@@ -163,7 +163,7 @@ class Worker:
 
     def _renew_lease(self) -> bool:
         """Returns whether the store's clock has jumped, in which case every lane is looked at afresh."""
-        exits = json.dumps([asdict(health) for health in self._sender.fetcher.exits()])
+        exits = json.dumps([asdict(health) for health in self._sender.transport.proxies()])
         if jump := self._lease.renew(exits, is_full=len(self._held()) >= self._concurrency):
             way = "forward, or the machine slept," if jump > 0 else "back"
             log.warning("The clock jumped %s by %s. The run goes on.", way, spoken_duration(abs(jump)))
@@ -204,7 +204,7 @@ class Worker:
     def _capacity(self, slots: int) -> Capacity:
         lease = self._lease
         return Capacity(
-            lease.worker_id, slots, self._in_flight, self._sender.fetcher.proxy_wait, lease.handover_targets
+            lease.worker_id, slots, self._in_flight, self._sender.transport.proxy_wait, lease.handover_targets
         )
 
     def _held(self) -> list[Ticket]:
@@ -250,12 +250,12 @@ class Worker:
             self.no_proxy_since = None
 
     async def _look_up(self, lane: Lane) -> None:
-        address = await self._sender.fetcher.address(urls.host(f"{lane.origin}/"))
+        address = await self._sender.transport.address(urls.host(f"{lane.origin}/"))
         self._inputs.addresses.append((lane, address))
 
 
-def _fetcher_for(job: Job, concurrency: int) -> Fetcher:
-    return Fetcher(
+def _transport_for(job: Job, concurrency: int) -> Transport:
+    return HttpTransport(
         user_agent=job.user_agent,
         timeout=job.timeout,
         connect_timeout=job.connect_timeout,

@@ -82,6 +82,7 @@ class Trail(NamedTuple):
     blanks: int = 0  # calendar pages in a row that showed nothing new
     look: str = ""  # of the calendar page before
     indexes: int = 0  # sitemap indexes above it
+    code_page: str = ""  # the guess on which its URL, from a list, depends
     subject: int = 0  # for a policy file: the lane that waits for it
 
     def head_of(self, url: str) -> str:

@@ -1,22 +1,15 @@
 """The moment when a request leaves. The gate is asked just before it, and told when the site has it."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from aiohttp import ClientRequest, ClientResponse
 from aiohttp.connector import Connection
 
-from mannerly.net.wire import Wire
-
-
-class SendGuard(NamedTuple):
-    may_leave: Callable[[], bool]
-    """Asked when the connection is up, and again for each further proxy. False withdraws the request."""
-    has_left: Callable[[float], None]
-    """Told once nothing but the network can delay the request, with the seconds since it was written."""
+from mannerly.net.http.wire import Wire
+from mannerly.net.transport import SendGuard
 
 
 @dataclass(slots=True)

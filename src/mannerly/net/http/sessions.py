@@ -22,15 +22,16 @@ from aiohttp import (
 from yarl import URL
 
 from mannerly.model import Fault, Headers
-from mannerly.net.connector import Connector
-from mannerly.net.departure import DEPARTURE, Departure, ReportedRequest, SendGuard
 from mannerly.net.egress import Proxy
 from mannerly.net.faults import Failed, ProxyFailed, explain
+from mannerly.net.http.connector import Connector
+from mannerly.net.http.departure import DEPARTURE, Departure, ReportedRequest
+from mannerly.net.http.response import IncomingResponse
+from mannerly.net.http.tunnels import HttpConnector, refuses_credentials
+from mannerly.net.http.wire import MAX_HEAD, IdleWires
 from mannerly.net.message import Message
 from mannerly.net.resolver import Resolver
-from mannerly.net.response import IncomingResponse
-from mannerly.net.tunnels import HttpConnector, refuses_credentials
-from mannerly.net.wire import MAX_HEAD, IdleWires
+from mannerly.net.transport import SendGuard
 from mannerly.parse.urls import is_private
 
 _IMPATIENT = re.compile(r"timeout=[01]\b")
@@ -116,7 +117,7 @@ class Sessions:
             return Connector(self._resolver, self._idle, may_be_private=may_be_private)
         if not proxy.socks:
             return HttpConnector(self._resolver, self._idle, proxy, self._connect_timeout)
-        from mannerly.net.socks import SocksConnector
+        from mannerly.net.http.socks import SocksConnector
 
         return SocksConnector(self._resolver, self._idle, proxy, self._connect_timeout)
 

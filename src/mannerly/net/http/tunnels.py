@@ -20,11 +20,11 @@ from aiohttp.connector import Connection
 from aiohttp.tracing import Trace
 
 from mannerly.model import Fault
-from mannerly.net.connector import Connector
 from mannerly.net.egress import Proxy
 from mannerly.net.faults import Failed, ProxyFailed, explain
+from mannerly.net.http.connector import Connector
+from mannerly.net.http.wire import IdleWires
 from mannerly.net.resolver import Resolver
-from mannerly.net.wire import IdleWires
 
 _T = TypeVar("_T")
 

@@ -9,7 +9,7 @@ from aiohttp.http import HttpProcessingError
 
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
-from mannerly.net.wire import Wire
+from mannerly.net.http.wire import Wire
 from mannerly.parse.codings import Decoder, TooLarge, Undecodable
 
 GLIMPSE_SIZE = 256 * 1024

@@ -14,8 +14,8 @@ from python_socks import ProxyError, ProxyType
 from python_socks.async_.asyncio import Proxy as SocksClient
 
 from mannerly.net.faults import ProxyFailed, explain
+from mannerly.net.http.tunnels import ProxyConnector
 from mannerly.net.resolver import family
-from mannerly.net.tunnels import ProxyConnector
 
 NEXT_ADDRESS_AFTER = 0.25  # RFC 8305 §5
 

@@ -11,10 +11,10 @@ from aiohttp.connector import Connection
 from aiohttp.tracing import Trace
 
 from mannerly.model import Fault
-from mannerly.net.departure import DEPARTURE
 from mannerly.net.faults import Failed
+from mannerly.net.http.departure import DEPARTURE
+from mannerly.net.http.wire import IdleWires, Wire
 from mannerly.net.resolver import Resolver, family
-from mannerly.net.wire import IdleWires, Wire
 from mannerly.parse.urls import is_private
 
 IDLE_SECONDS = 1.5  # above the default gap of 1 s, and below common servers' shortest patience, 2 s

@@ -6,61 +6,29 @@ the network does comes back as a Response, never as an exception.
 
 import asyncio
 import os
-import sys
 import time
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Self
 
 from multidict import CIMultiDict
 
 from mannerly.model import Fault, Response
-from mannerly.net.cookies import Jars
-from mannerly.net.departure import SendGuard
 from mannerly.net.egress import Pool, Proxy, ProxyConfig, ProxyHealth
 from mannerly.net.faults import Failed, ProxyFailed, StreamCut
+from mannerly.net.http.cookies import Jars
+from mannerly.net.http.response import IncomingResponse
+from mannerly.net.http.sessions import Sessions
 from mannerly.net.message import Message, Target, sendable
 from mannerly.net.resolver import Resolver
-from mannerly.net.response import IncomingResponse
-from mannerly.net.sessions import Sessions
+from mannerly.net.transport import Request
 from mannerly.parse import codings
-
-__all__ = ["Fetcher", "Request", "StreamCut"]
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 MAX_IDLE = 256
 
-RESERVED_FILES = 64  # the store, the outputs, DNS look-ups
-FILES_PER_REQUEST = 2  # its own socket, and an idle one
 
-
-@dataclass(slots=True)
-class Request:
-    url: str
-    """As WHATWG serialises it. It goes on the wire byte for byte."""
-    headers: dict[str, str] = field(repr=False)
-    """Beyond User-Agent, Accept and Accept-Encoding, or instead of them. Secrets are already expanded."""
-    max_size: int
-    """Of the decoded body."""
-    guard: SendGuard
-    may_be_private: bool = False
-    wants: Callable[[str], bool] | None = None
-    """Given a 2xx response's Content-Type. False leaves the body unread."""
-    jar: Hashable | None = None
-    """Whose cookies to send and keep."""
-    region: str | None = None
-    egress: str | None = None
-    """The proxy that the budget sticks to."""
-    budget: str = ""
-    """Spreads the budgets that have no proxy yet over the pool."""
-    truncate: bool = False
-    """Keep the first `max_size` bytes of a longer body instead of failing."""
-    method: str = "GET"
-    body: bytes | None = None
-
-
-class Fetcher:
+class HttpTransport:
     def __init__(
         self,
         *,
@@ -83,6 +51,9 @@ class Fetcher:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
         self._resolver.close()
         await self._sessions.close()
 
@@ -143,7 +114,7 @@ class Fetcher:
                 return self._pool.wait(region, now, Target.of(url))
         return wait
 
-    def exits(self) -> list[ProxyHealth]:
+    def proxies(self) -> list[ProxyHealth]:
         return self._pool.health()
 
     async def _ask(
@@ -211,20 +182,3 @@ class Fetcher:
             if not chunk:
                 return
             yield chunk
-
-
-def affordable_concurrency(wanted: int) -> int:
-    """Raise the soft limit where that is needed and allowed, and say how many requests may be in flight."""
-    if sys.platform == "win32":
-        return wanted
-    import resource
-
-    needed = RESERVED_FILES + FILES_PER_REQUEST * wanted
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY or soft >= needed:
-        return wanted
-    raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-    with suppress(ValueError, OSError):  # macOS has a ceiling below its stated hard limit
-        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
-        soft = raised
-    return max(1, (soft - RESERVED_FILES) // FILES_PER_REQUEST)

@@ -1,0 +1,1 @@
+"""The transport for HTTP/1.1, on aiohttp."""

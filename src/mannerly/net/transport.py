@@ -1,0 +1,84 @@
+"""What the gate needs of whatever sends its requests. `net.http` provides it."""
+
+import sys
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from mannerly.model import Response
+from mannerly.net.egress import ProxyHealth
+from mannerly.net.memory import Reservation
+
+RESERVED_FILES = 64  # the store, the outputs, DNS look-ups
+FILES_PER_REQUEST = 2  # its own socket, and an idle one
+
+
+class SendGuard(NamedTuple):
+    may_leave: Callable[[], bool]
+    """Asked when the connection is up, and again for each further proxy. False withdraws the request."""
+    has_left: Callable[[float], None]
+    """Told once nothing but the network can delay the request, with the seconds since it was written."""
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    """As WHATWG serialises it. It goes on the wire byte for byte."""
+    headers: dict[str, str] = field(repr=False)
+    """Beyond User-Agent, Accept and Accept-Encoding, or instead of them. Secrets are already expanded."""
+    max_size: int
+    """Of the decoded body."""
+    guard: SendGuard
+    may_be_private: bool = False
+    wants: Callable[[str], bool] | None = None
+    """Given a 2xx response's Content-Type. False leaves the body unread."""
+    jar: Hashable | None = None
+    """Whose cookies to send and keep."""
+    region: str | None = None
+    egress: str | None = None
+    """The proxy that the budget sticks to."""
+    budget: str = ""
+    """Spreads the budgets that have no proxy yet over the pool."""
+    truncate: bool = False
+    """Keep the first `max_size` bytes of a longer body instead of failing."""
+    method: str = "GET"
+    body: bytes | None = None
+    reservation: Reservation | None = None
+    """Grows as the response's body is read. The caller releases it."""
+
+
+class Transport(Protocol):
+    """Sends each request at most once, follows no redirect, and raises nothing for what a site does."""
+
+    async def fetch(self, request: Request) -> Response: ...
+
+    def stream(self, request: Request) -> AbstractAsyncContextManager[tuple[Response, AsyncIterator[bytes]]]:
+        """A download of any size, as it comes."""
+
+    async def aclose(self) -> None: ...
+
+    async def address(self, host: str) -> str | None:
+        """The address that a request would connect to. None if that is unknown, or up to a proxy."""
+
+    def proxy_wait(self, region: str | None, url: str | None = None) -> float:
+        """Seconds until a request for this region has a proxy to try; 0.0 if it has one now."""
+
+    def proxies(self) -> list[ProxyHealth]: ...
+
+
+def affordable_concurrency(wanted: int) -> int:
+    """Raise the soft limit where that is needed and allowed, and say how many requests may be in flight."""
+    if sys.platform == "win32":
+        return wanted
+    import resource
+
+    needed = RESERVED_FILES + FILES_PER_REQUEST * wanted
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return wanted
+    raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    with suppress(ValueError, OSError):  # macOS has a ceiling below its stated hard limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+        soft = raised
+    return max(1, (soft - RESERVED_FILES) // FILES_PER_REQUEST)
