@@ -161,7 +161,7 @@ def read_url_list(data: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "urls.csv" if len(data) % 2 else "urls.txt")
         path.write_bytes(data)
-        for url in UrlList(str(path)):
+        for url, _ in UrlList(str(path)):
             check_url(url)
 
 

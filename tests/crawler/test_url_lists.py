@@ -26,6 +26,15 @@ def test_a_list_as_people_save_it_gives_its_pages_and_no_more(site, crawl, name,
     assert crawl("--urls", name).targets == ["/a", "/b"]
 
 
+def test_a_guessed_code_page_is_told_on_every_run_until_it_is_named(site, cli):
+    Path("list.txt").write_bytes(f"{site.url}/łódź\n".encode("cp1250"))
+    command = "crawl", "--urls", "list.txt", "--rate", "unlimited"
+    for _ in range(2):
+        assert "guessed code page, cp1252. Confirm or correct it with --urls-encoding" in cli(*command).err
+    assert "code page" not in cli(*command, "--urls-encoding", "cp1250").err
+    assert site.targets[-1] == "/%C5%82%C3%B3d%C5%BA"
+
+
 def test_a_workbook(site, crawl):
     book = pytest.importorskip("openpyxl").Workbook()
     for row in [["Shops"], [], ["Name", "Website"], ["A", site.url + "/a"]]:

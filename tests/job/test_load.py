@@ -50,6 +50,22 @@ def test_a_code_page_is_never_guessed_where_it_matters(write, word, encoding):
     assert "line 4: the file is not in UTF-8" in said
 
 
+@pytest.mark.parametrize(
+    ("label", "codec"), [("Windows-1250", "cp1250"), ("Shift_JIS", "cp932"), ("cp949", "cp949")]
+)
+def test_an_encoding_goes_by_its_web_name_or_by_pythons(label, codec):
+    job = make_job(urls="list.txt", urls_encoding=label)
+    assert job.source[0].urls_encoding == codec
+    assert Job.from_json(job.to_json()) == job
+
+
+@pytest.mark.parametrize("label", ["klingon", "base64", "x-user-defined", "é"])
+def test_an_unknown_encoding_is_refused(label):
+    said = mistake(make_job, urls="list.txt", urls_encoding=label, as_flags=True)
+    assert "--urls-encoding" in said
+    assert "is not an encoding" in said
+
+
 def test_a_name_is_the_same_however_its_accents_are_saved(write):
     job = load_job(write(f'name = "the\u0301"\n{START}name = "cafe\u0301"'))
     assert (job.name, job.source[0].name) == ("th\u00e9", "caf\u00e9")

@@ -2,11 +2,11 @@ import io
 
 import pytest
 
-from mannerly.parse.saved_text import LONGEST_LINE, decode_saved, saved_lines
+from mannerly.parse.saved_text import LONGEST_LINE, SavedLines, decode_saved
 
 
 def lines(saved):
-    return list(saved_lines(io.BufferedReader(io.BytesIO(saved))))
+    return list(SavedLines(io.BufferedReader(io.BytesIO(saved))))
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -18,6 +18,7 @@ def lines(saved):
             for form in ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
         ),
         ("cp1252", "Größe, café “au lait” 5 €"),
+        ("cp1252", "España Tromsø crème 5 m³"),
         ("cp1251", "Список страниц магазина для проверки цен"),
         ("gbk", "这是我们需要采集的商品价格页面列表"),
         ("cp932", "これは価格を調べるためのページの一覧です"),
@@ -26,8 +27,14 @@ def lines(saved):
 )
 def test_text_is_the_same_however_it_was_saved(encoding, text, end):
     saved = f"first{end}{text}{end}".encode(encoding)
-    assert decode_saved(saved) == f"first\n{text}\n"
+    if encoding.startswith("utf"):
+        assert decode_saved(saved) == f"first\n{text}\n"
     assert lines(saved) == ["first", text]
+
+
+def test_windows_reads_a_file_in_its_own_code_page(monkeypatch):
+    monkeypatch.setattr("locale.getencoding", lambda: "cp1250")
+    assert lines("łódź".encode("cp1250")) == ["łódź"]
 
 
 def test_a_code_page_may_show_late():

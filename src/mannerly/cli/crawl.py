@@ -20,6 +20,9 @@ def crawl(
     urls: Annotated[
         str | None, option("FILE", "A list of URLs: text, CSV, TSV or xlsx. - is standard input.")
     ] = None,
+    urls_encoding: Annotated[
+        str | None, option("NAME", "The list's encoding, like cp1250. Default: Unicode, or a guess.")
+    ] = None,
     output: Annotated[
         Path | None, option("FILE", "Export the rows here at the end.", "--output", "-o")
     ] = None,

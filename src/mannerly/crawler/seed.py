@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
-from mannerly.parse.url_list import UrlList
-from mannerly.rules.tasks import Link, Role
+from mannerly.parse.url_list import ListedUrl, UrlList
+from mannerly.rules.tasks import Link, Role, Trail
 from mannerly.store import Database, frontier, jobs
 from mannerly.store.lanes import Lanes
 from mannerly.store.unit import UnitOfWork
@@ -27,18 +27,21 @@ def seed(db: Database, plan: Plan) -> None:
         if source.source.kind == "warc":  # its starts are files to read, not pages to ask for
             continue
         edition = _edition(source)
-        if edition and edition == jobs.listed(db, source.id):
+        noted, _, code_page = (jobs.listed(db, source.id) or "").partition("\t")
+        if edition == noted:
+            if code_page:
+                _warn_of_guess(source, code_page)
             continue
-        _queue(db, plan, lanes, source, first_links(plan, source))
+        code_page = _queue(db, plan, lanes, source, first_links(plan, source))
         if edition and edition == _edition(source):
-            jobs.note_listed(db, source.id, edition)
+            jobs.note_listed(db, source.id, f"{edition}\t{code_page}" if code_page else edition)
 
 
 def first_links(plan: Plan, source: SourcePlan) -> Iterator[Link]:
     """A source's start URLs, then those of its list."""
     yield from (_link(source, url, Role.START) for url in source.source.start)
     if source.source.urls:
-        listed = UrlList(source.source.urls)
+        listed = UrlList(source.source.urls, source.source.urls_encoding)
         yield from _listed(plan, source, listed)
         if listed.rejected:
             examples = "".join(f"\n  line {line}: {quotable(text)}" for line, text in listed.examples)
@@ -51,17 +54,33 @@ def _edition(source: SourcePlan) -> str | None:
     if not name or name == "-" or not Path(name).is_file():  # a pipe can be read only once
         return None
     with suppress(OSError), Path(name).open("rb") as file:  # reading it as a list will say what is wrong
-        return f"{source.revision} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return f"{source.revision} {digest} {source.source.urls_encoding or ''}".rstrip()
     return None
 
 
-def _listed(plan: Plan, source: SourcePlan, urls: Iterable[str]) -> Iterator[Link]:
-    for url in urls:
+def _listed(plan: Plan, source: SourcePlan, urls: Iterable[ListedUrl]) -> Iterator[Link]:
+    has_warned = False
+    for url, code_page in urls:
         plan.job.require_contact([url])
         link = _link(source, url, Role.LISTED)
+        if code_page:
+            link.trail = Trail(code_page=code_page)
+            if not has_warned:
+                _warn_of_guess(source, code_page)
+                has_warned = True
         if not source.scope.holds(url, Role.LISTED):
             link.state, link.reason = TaskState.SKIPPED, "`include` or `exclude` leaves it out"
         yield link
+
+
+def _warn_of_guess(source: SourcePlan, code_page: str) -> None:
+    log.warning(
+        "The URL list %s is not in UTF-8, and some of its URLs depend on a guessed code page, %s. "
+        "Confirm or correct it with --urls-encoding, or urls_encoding in the job.",
+        "on standard input" if source.source.urls == "-" else source.source.urls,
+        code_page,
+    )
 
 
 def _link(source: SourcePlan, url: str, role: Role) -> Link:
@@ -71,8 +90,11 @@ def _link(source: SourcePlan, url: str, role: Role) -> Link:
     return link
 
 
-def _queue(db: Database, plan: Plan, lanes: Lanes, source: SourcePlan, links: Iterator[Link]) -> None:
+def _queue(db: Database, plan: Plan, lanes: Lanes, source: SourcePlan, links: Iterator[Link]) -> str:
+    """Returns the guessed code page on which some of the links depend, or ""."""
+    code_page = ""
     while batch := list(islice(links, BATCH)):
+        code_page = code_page or max(link.trail.code_page for link in batch)
         with db.transaction(exclusive=True) as now:
             if missing := lanes.missing((source.id, link) for link in batch):
                 lanes.make(db, missing)
@@ -83,3 +105,4 @@ def _queue(db: Database, plan: Plan, lanes: Lanes, source: SourcePlan, links: It
             frontier.free_from_traps(unit, placed)
             frontier.promote(unit, (one for one in placed if one[3].role is Role.START))
             unit.close()
+    return code_page

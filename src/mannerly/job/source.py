@@ -30,6 +30,7 @@ from mannerly.job.values import (
     absolute,
 )
 from mannerly.model import Purpose
+from mannerly.parse.charsets import codec_name
 from mannerly.parse.urls import from_user, host
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]{1,200}")  # RFC 9110 section 5.6.2
@@ -153,6 +154,9 @@ class Source(Paced):
     )
     urls: Annotated[Text, AfterValidator(_url_list)] | None = Field(
         default=None, description='A file that lists URLs: text, CSV, TSV or xlsx. "-" is standard input.'
+    )
+    urls_encoding: Annotated[Text, AfterValidator(codec_name)] | None = Field(
+        default=None, description='The encoding of that file, like "cp1250". Default: Unicode, or a guess.'
     )
     follow: Many[Css] = Field(
         default=(), description="CSS selectors of the links to take. Default: all in scope."

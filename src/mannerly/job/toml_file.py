@@ -1,6 +1,5 @@
 """A job file's text: read as editors save it, parsed, and searched for the line of a key."""
 
-import json
 import re
 import tomllib
 from collections import Counter
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mannerly.errors import JobError
-from mannerly.parse.saved_text import decode_saved
+from mannerly.parse.saved_text import UNDECODED, decode_saved
 
 LARGEST_FILE = 2_000_000
 MOST_KEY_PARTS = 20  # tomllib takes quadratic time over a dotted key
@@ -54,7 +53,7 @@ def read(path: Path) -> tuple[str, dict[str, Any]]:
         )
     try:
         text = decode_saved(saved)
-        if line := _guessed_line(saved, text):
+        if line := _undecoded_line(text):
             raise JobError(
                 f"{path}, line {line}: the file is not in UTF-8, so this line's letters are uncertain. "
                 "Save it again as UTF-8."
@@ -97,14 +96,12 @@ def _definitions(text: str) -> Iterator[tuple[KeyPath, int]]:
             yield (*table, *parts), statement.start()
 
 
-def _guessed_line(saved: bytes, text: str) -> int | None:
-    """The first line that a code page could change. A job has too few letters to tell which one it is in."""
-    try:
-        saved.decode(json.detect_encoding(saved[:4]))
-    except UnicodeDecodeError:
-        bare = _STATEMENT.sub(lambda found: "" if found[0].startswith("#") else found[0], text)
-        return next((number for number, line in enumerate(bare.split("\n"), 1) if not line.isascii()), None)
-    return None
+def _undecoded_line(text: str) -> int | None:
+    """The first line that is not UTF-8 outside a comment. A job has too few letters to guess a code page."""
+    if not UNDECODED.search(text):
+        return None
+    bare = _STATEMENT.sub(lambda found: "" if found[0].startswith("#") else found[0], text)
+    return next((number for number, line in enumerate(bare.split("\n"), 1) if UNDECODED.search(line)), None)
 
 
 def _syntax_mistake(path: Path, text: str, complaint: str) -> str:

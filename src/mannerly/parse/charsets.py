@@ -5,6 +5,7 @@ bytes contradict gives way to the next, and a guess comes last. Nothing here rai
 """
 
 import codecs
+import locale
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -13,7 +14,7 @@ from urllib.parse import quote_from_bytes
 from webencodings import lookup
 
 from mannerly.parse.declarations import charset_parameter, meta_labels, xml_label
-from mannerly.parse.guess import likeliest
+from mannerly.parse.guess import has_lone_accents, likeliest
 
 UTF_8, WESTERN = "utf-8", "windows-1252"
 
@@ -69,6 +70,26 @@ def stream_decoder(start: bytes) -> codecs.IncrementalDecoder:
     if name == UTF_8:
         return codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
     return _codec(name).incrementaldecoder("replace")
+
+
+def codec_name(label: str) -> str:
+    """Python's name for the encoding that a user means. Raises ValueError if there is none."""
+    name = _name(label)
+    try:
+        codec = _codec(name).name if name else codecs.lookup(label).name
+        "".encode(codec)  # refuses what is no text encoding, like base64
+    except (LookupError, ValueError):
+        raise ValueError(f'{label!r} is not an encoding; write one like "cp1250" or "shift_jis"') from None
+    return codec
+
+
+def file_code_page(sample: bytes) -> str:
+    """Python's name for the likeliest code page of a user's file, which has fewer letters than a page."""
+    own = locale.getencoding()
+    if own.startswith("cp") and own != "cp65001" and "\ufffd" not in sample.decode(own, "replace"):
+        return own
+    name = WESTERN if has_lone_accents(sample) else decode(sample, html=False)[1]
+    return "cp950" if name == "big5" else codec_name(name)  # Windows has Big5 without Hong Kong's additions
 
 
 def encode_query(query: str, encoding: str) -> str:

@@ -30,6 +30,7 @@ _OTHER_SCRIPTS = {
 # No multi-byte character holds a byte at which this cuts.
 _RUN = re.compile(rb'[^<>"\n]+')
 _HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
+_NO_ACCENTS = b"\x81\x82\x83\x8d\x8f\x90\x9d"  # rare or unused in windows-1252, and common in Shift_JIS
 _WORD_OF_ANOTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4,}|(?:[\x80-\xff][@-\xff]){3,}")
 _EUC_HIRAGANA = re.compile(rb"\xa4[\xa1-\xf3]")
 # Hebrew has no capitals, and five of its letters stand only at the end of a word.
@@ -51,6 +52,13 @@ def likeliest(body: bytes) -> str:
     if len(words) > 2 and sum(bool(_HEBREW_WORD.fullmatch(word)) for word in words) > 0.9 * len(words):
         return "windows-1255"
     return _by_statistics(sample)
+
+
+def has_lone_accents(body: bytes) -> bool:
+    """Accents come singly, and the letters of other scripts in words."""
+    runs = _HIGH_BYTES.findall(body)
+    lone = sum(len(run) for run in runs if len(run) <= 2 and run[0] not in _NO_ACCENTS)
+    return lone * 2 > sum(map(len, runs))
 
 
 def _sample(body: bytes) -> bytes:

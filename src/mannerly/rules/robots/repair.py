@@ -3,8 +3,8 @@
 Bytes that are not UTF-8 survive as surrogates, so a path in a legacy encoding still matches its own escapes.
 """
 
-import codecs
 import html
+import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ def repair(body: bytes) -> tuple[Iterable[tuple[int, str]], list[str]]:
 
     cut = len(body) > MAX_BYTES
     body = body[:MAX_BYTES]
-    if codec := _utf16_codec(body):
+    if (codec := json.detect_encoding(body)).startswith("utf-16"):
         repairs.append("is UTF-16")
         body = body.decode(codec, "replace").encode()
     elif mark := _BOM.match(body):
@@ -69,15 +69,6 @@ def _gunzip(body: bytes) -> bytes:
             break
         body = member.unused_data
     return unpacked
-
-
-def _utf16_codec(body: bytes) -> str | None:
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    zeros = [byte == 0 for byte in body[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else None
 
 
 def _unwrap(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
