@@ -168,6 +168,6 @@ def test_a_closed_pipe_ends_the_export_quietly_and_on_record(collect_items, site
     export = spawn("export")
     assert "filler" in export.stdout.readline()
     export.stdout.close()
-    assert (export.stderr.read(), export.wait() in (0, 1)) == ("", True)
+    assert (export.stderr.read(), export.wait()) == ("", 0)
     [delivery] = cli("takedown", site.host, "--dry-run", "--json").json["deliveries"]
     assert delivery["place"] == "standard output"

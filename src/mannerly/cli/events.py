@@ -1,7 +1,6 @@
 """Standard error where a program reads it: plain lines, or JSON Lines with `--log-format json`."""
 
 import json
-import os
 import sys
 import time
 
@@ -25,9 +24,4 @@ def emit(event: str, message: str, *, level: str = "info", **facts: object) -> N
 
 
 def write(line: str) -> None:
-    """A run must not end, nor its exit code change, because nobody reads its messages."""
-    try:
-        sys.stderr.write(f"{line}\n")
-        sys.stderr.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    sys.stderr.write(f"{line}\n")

@@ -1,13 +1,13 @@
 """Where words go: data to standard output, all else to standard error. No text from a site is ever markup."""
 
-import io
 import logging
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from mannerly.cli import events
+from mannerly.cli import events, streams
 from mannerly.text import visible
 
 if TYPE_CHECKING:
@@ -30,12 +30,7 @@ MACHINE_FAILED, BAD_USAGE, INCOMPLETE, INTERRUPTED = 1, 2, 3, 130
 
 
 def prepare() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        # Windows would write `> report.md` in a code page.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    streams.prepare()
     events.choose(as_json=False)
     logging.getLogger("mannerly").addHandler(_notices)
 
@@ -102,11 +97,11 @@ def show(grid: "Table", *, data: bool = False) -> None:
 
 
 def print_json(values: Iterable[object]) -> None:
-    """A line for each."""
+    """A line for each, until the reader has all that it wants, as `| head` soon does."""
     from mannerly.export.lines import write_jsonl
 
     sys.stdout.flush()
-    write_jsonl(sys.stdout.buffer, values)
+    write_jsonl(sys.stdout.buffer, takewhile(lambda _: streams.is_output_read(), values))
 
 
 class _Notices(logging.Handler):
