@@ -9,11 +9,11 @@ from mannerly.net.transport import Request, SendGuard
 
 
 class Driver:
-    """A Fetcher for tests that are not async. `left` counts the requests that went on to a site."""
+    """A transport for tests that are not async. `left` counts the requests that went on to a site."""
 
     def __init__(self, runner, **settings):
         usual = {"user_agent": "mannerly/test", "timeout": 10, "connect_timeout": 10, "concurrency": 8}
-        self.fetcher = HttpTransport(**usual | settings)
+        self.transport = HttpTransport(**usual | settings)
         self.run = runner.run
         self.left = 0
 
@@ -23,11 +23,11 @@ class Driver:
         return Request(url, **usual | details)
 
     def __call__(self, url, **details):
-        return self.run(self.fetcher.fetch(self.request(url, **details)))
+        return self.run(self.transport.fetch(self.request(url, **details)))
 
     def together(self, urls, **details):
         async def all_of_them():
-            return await asyncio.gather(*(self.fetcher.fetch(self.request(url, **details)) for url in urls))
+            return await asyncio.gather(*(self.transport.fetch(self.request(url, **details)) for url in urls))
 
         return self.run(all_of_them())
 
@@ -36,8 +36,8 @@ class Driver:
 
 
 @pytest.fixture
-def fetcher():
-    """`fetcher(**settings)` makes a Driver. An error that reaches the event loop fails the test."""
+def new_fetch():
+    """`new_fetch(**settings)` makes a Driver. An error that reaches the event loop fails the test."""
     drivers, errors = [], []
     with asyncio.Runner() as runner:
         runner.get_loop().set_exception_handler(lambda _, context: errors.append(context))
@@ -48,13 +48,13 @@ def fetcher():
 
         yield make
         for driver in drivers:
-            runner.run(driver.fetcher.__aexit__())
+            runner.run(driver.transport.__aexit__())
     assert errors == []
 
 
 @pytest.fixture
-def fetch(fetcher):
-    return fetcher()
+def fetch(new_fetch):
+    return new_fetch()
 
 
 @pytest.fixture(autouse=True)

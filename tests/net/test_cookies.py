@@ -23,6 +23,8 @@ HERE = Target.of("http://www.shop.test/a/b?c/d")
         (["a=1; Max-Age=50; Expires=Thu, 01 Jan 1970 00:00:00 GMT"], "/a", "a=1"),
         (["a=1; expires=Thu, 01-Jan-70 00:00:01 GMT", "b=2; Expires=Sun Nov  6 08:49:37 1994"], "/a", ""),
         (["a=1; Expires=Fri, 01-Jan-38 00:00:00 GMT", "b=2; Expires=31 Feb 2000 00:00:00"], "/a", "a=1; b=2"),
+        (["a=1; Expires=15 Jan 2027 08:00:05", "b=2; Expires=15 Jan 2027 08:00:15"], "/a", "b=2"),
+        (["a=1; Expires=15 Jan 2027 09:00:05 +0100", "b=2; Expires=never"], "/a", "b=2"),
         (["a=" + "x" * cookies.MAX_COOKIE], "/a", ""),
     ],
 )

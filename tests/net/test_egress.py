@@ -17,7 +17,7 @@ def pool(*names):
     return Pool([ProxyConfig(name, "http://127.0.0.1:1", name[:2]) for name in names], {"NO_PROXY": "*"})
 
 
-def test_budgets_spread_evenly_and_only_a_fallen_exits_own_move():
+def test_budgets_spread_evenly_and_only_a_fallen_proxys_own_move():
     exits, reordered = pool("eu1", "eu2", "eu3"), pool("eu3", "eu1", "eu2")
     before = [exits.choose(SITE, 0, budget=str(number)).name for number in range(600)]
     assert before == [reordered.choose(SITE, 0, budget=str(number)).name for number in range(600)]
@@ -28,16 +28,16 @@ def test_budgets_spread_evenly_and_only_a_fallen_exits_own_move():
 
 
 @pytest.mark.parametrize("usual", ["us1", "removed", None])
-def test_the_region_overrules_the_usual_exit(usual):
+def test_the_region_overrules_the_usual_proxy(usual):
     assert pool("eu1", "us1").choose(SITE, 0, region="eu", sticks_to=usual).name == "eu1"
 
 
-def test_a_region_without_exits_never_goes_direct():
+def test_a_region_without_proxys_never_goes_direct():
     with pytest.raises(Failed, match="none is in region eu"):
         pool().choose(SITE, 0, region="eu")
 
 
-def test_rests_double_until_the_exit_works_and_faults_together_count_once():
+def test_rests_double_until_the_proxy_works_and_faults_together_count_once():
     exits, now, rests = pool("eu1"), 0, []
     for _ in range(7):
         proxy = exits.choose(SITE, now)

@@ -50,7 +50,7 @@ def test_a_dead_address_gives_way_to_the_next(site, fetch, dns):
 def test_a_failed_look_up_is_told_by_its_cause(fetch, dns, error, fault):
     dns.names["a.test"] = error
     assert fetch("http://a.test/").fault is fault
-    assert fetch.run(fetch.fetcher.address("a.test")) is None
+    assert fetch.run(fetch.transport.address("a.test")) is None
 
 
 def test_a_resolver_that_was_away_is_asked_again(site, fetch, dns):
@@ -63,7 +63,7 @@ def test_a_resolver_that_was_away_is_asked_again(site, fetch, dns):
 def test_a_name_is_looked_up_once_and_localhost_never(site, fetch, dns):
     dns.names["a.test"] = [site.host]
     fetch.together([f"http://a.test:{site.port}/"] * 5)
-    assert [fetch.run(fetch.fetcher.address(host)) for host in ["a.test", "b.localhost"]] == [site.host] * 2
+    assert [fetch.run(fetch.transport.address(host)) for host in ["a.test", "b.localhost"]] == [site.host] * 2
     assert dns.asked == ["a.test"]
 
 
@@ -77,5 +77,5 @@ def test_the_cache_is_bounded(fetch, dns, monkeypatch):
 @pytest.mark.parametrize(
     "url", ["ftp://a.test/", "http:///", "http://a.test:99999/", "http://a.test/a b", "http://é/"]
 )
-def test_a_url_that_cannot_be_sent_is_an_answer_too(fetch, dns, url):
+def test_a_url_that_cannot_be_sent_is_a_response_too(fetch, dns, url):
     assert (fetch(url).fault, dns.asked) == (Fault.NO_SUCH_HOST, [])

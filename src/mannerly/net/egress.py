@@ -64,6 +64,10 @@ class Proxy:
         self.fault = ""
         self._next_rest = FIRST_REST
 
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.host}:{self.port}"
+
     def authorization(self) -> dict[str, str]:
         pair = self.credentials if b":" in self.credentials else self.credentials + b":"
         return {"Proxy-Authorization": "Basic " + b64encode(pair).decode()} if self.credentials else {}
@@ -127,6 +131,10 @@ class Pool:
         else:  # the environment's proxies cannot stand in for each other
             until = max((proxy.rests_until for proxy in self._all), default=now)
         return max(0.0, until - now)
+
+    @property
+    def has_socks(self) -> bool:
+        return any(proxy.socks for proxy in self._all)
 
     def health(self) -> list[ProxyHealth]:
         return [ProxyHealth(p.name, p.region, p.fault) for p in self._all]

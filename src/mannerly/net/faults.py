@@ -4,9 +4,6 @@ import errno
 import os
 import ssl
 
-from aiohttp import ClientError
-from aiohttp.http import HttpProcessingError
-
 from mannerly.errors import MannerlyError
 from mannerly.model import Fault
 
@@ -29,22 +26,7 @@ class StreamCut(MannerlyError):
     """A download ended before its last byte."""
 
 
-def explain(error: BaseException) -> Failed:
-    """In our own words, since aiohttp's quote the URL and the response."""
-    while isinstance(error, ClientError) and error.__cause__:
-        error = error.__cause__
-    if isinstance(error, Failed):
-        return error
-    if isinstance(error, OSError):
-        return _of_system(error)
-    if isinstance(error, HttpProcessingError):
-        return Failed(Fault.DROPPED, "the answer is not valid HTTP")
-    if isinstance(error, ValueError):
-        return Failed(Fault.NO_SUCH_HOST, "the host's name is not valid")
-    return Failed(Fault.DROPPED, "the connection closed without an answer")
-
-
-def _of_system(error: OSError) -> Failed:
+def explain_os_error(error: OSError) -> Failed:
     if error.errno in _EXHAUSTED and not isinstance(error, ssl.SSLError):
         return Failed(Fault.WITHDRAWN, f"this machine has no socket to spare ({_words(error)})")
     if isinstance(error, ssl.SSLCertVerificationError):

@@ -23,7 +23,7 @@ _FRAMING = {"content-length", "transfer-encoding", "expect"}
 
 
 class Target(NamedTuple):
-    """A URL, cut where the wire needs it and otherwise untouched."""
+    """A URL, split into the parts that a request needs and otherwise untouched."""
 
     scheme: str
     authority: str

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from mannerly.model import Fault
-from mannerly.net.faults import Failed, explain
+from mannerly.net.faults import Failed, explain_os_error
 
 MAX_LOOK_UPS = 32
 MAX_NAMES = 20_000
@@ -44,7 +44,7 @@ class Resolver:
         if host not in self._asked:
             self._asked[host] = asyncio.create_task(self._on_a_thread(host))
             self._asked[host].add_done_callback(partial(self._remember, host))
-        return await asyncio.shield(self._asked[host])  # one asker's time-out must not fail the others
+        return await asyncio.shield(self._asked[host])  # one caller's time-out must not fail the others
 
     async def _on_a_thread(self, host: str) -> tuple[str, ...]:
         """Not an executor's: that holds up the exit, and takes no work once the main thread has ended."""
@@ -99,7 +99,7 @@ def _look_up(host: str) -> tuple[str, ...]:
                 return ()
             raise Failed(Fault.TIMEOUT, f"the DNS resolver gave no answer for {host}") from None
     except OSError as error:
-        raise explain(error) from None
+        raise explain_os_error(error) from None
     found = list(dict.fromkeys(str(record[4][0]) for record in records))
     kept = {kind: [a for a in found if family(a) == kind][:MAX_ADDRESSES] for kind in set(map(family, found))}
     return tuple(address for address in found if address in kept[family(address)])

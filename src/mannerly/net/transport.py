@@ -24,7 +24,7 @@ class SendGuard(NamedTuple):
 @dataclass(slots=True)
 class Request:
     url: str
-    """As WHATWG serialises it. It goes on the wire byte for byte."""
+    """As WHATWG serialises it. It is sent byte for byte."""
     headers: dict[str, str] = field(repr=False)
     """Beyond User-Agent, Accept and Accept-Encoding, or instead of them. Secrets are already expanded."""
     max_size: int
@@ -49,7 +49,10 @@ class Request:
 
 
 class Transport(Protocol):
-    """Sends each request at most once, follows no redirect, and raises nothing for what a site does."""
+    """Sends each request at most once, follows no redirect, and raises nothing for what a site does.
+
+    A fault of this machine or of its libraries is a MachineError, which must end the run.
+    """
 
     async def fetch(self, request: Request) -> Response: ...
 

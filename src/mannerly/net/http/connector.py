@@ -1,74 +1,121 @@
 """Give aiohttp a connection that is fit for the request, and ask at the last moment whether it may leave."""
 
+import asyncio
 import socket
-from collections.abc import Hashable
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from aiohttp import ClientRequest, ClientTimeout, TCPConnector
+from aiohappyeyeballs import AddrInfoType
+from aiohttp import BaseConnector, ClientRequest, ClientTimeout, TCPConnector
 from aiohttp.abc import AbstractResolver, ResolveResult
-from aiohttp.client_proto import ResponseHandler
-from aiohttp.connector import Connection
-from aiohttp.tracing import Trace
 
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
-from mannerly.net.http.departure import DEPARTURE
+from mannerly.net.http.attempt import ATTEMPT, CONNECT, Attempt
+from mannerly.net.http.hooks import lost
 from mannerly.net.http.wire import IdleWires, Wire
 from mannerly.net.resolver import Resolver, family
 from mannerly.parse.urls import is_private
 
+if TYPE_CHECKING:
+    from aiohttp.client_proto import ResponseHandler
+    from aiohttp.connector import Connection
+    from aiohttp.tracing import Trace
+
 IDLE_SECONDS = 1.5  # above the default gap of 1 s, and below common servers' shortest patience, 2 s
+PROXY_HOOK = "TCPConnector._create_direct_connection"
 
 
-class Connector(TCPConnector):
-    def __init__(self, resolver: Resolver, idle: IdleWires, *, may_be_private: bool) -> None:
-        super().__init__(
-            resolver=_Addresses(resolver, may_be_private),
-            use_dns_cache=False,
-            keepalive_timeout=IDLE_SECONDS,
-            limit=0,  # admission bounds the requests in flight
-        )
-        self._idle, self._may_be_private = idle, may_be_private
+class Connector(BaseConnector):
+    """Checks the connections that a subclass makes."""
 
-    async def connect(self, req: ClientRequest, traces: list[Trace], timeout: ClientTimeout) -> Connection:
+    def __init__(self, idle: IdleWires, **options: Any) -> None:
+        # No limit of its own: admission bounds the requests in flight.
+        super().__init__(keepalive_timeout=IDLE_SECONDS, limit=0, **options)
+        self._idle = idle
+
+    async def connect(
+        self, req: ClientRequest, traces: list["Trace"], timeout: ClientTimeout
+    ) -> "Connection":
         """aiohttp sends the request as soon as this returns."""
-        departure = DEPARTURE.get()
+        attempt = ATTEMPT.get()
+        attempt.enter(CONNECT)
         while True:
-            connection = await super().connect(req, traces, timeout)
             try:
-                if wire := self._fit_wire(connection, departure.route):
-                    if not departure.guard.may_leave():
+                connection = await super().connect(req, traces, timeout)
+            except NotImplementedError as error:
+                raise lost("BaseConnector._create_connection") from error
+            try:
+                if wire := self._usable(connection, attempt):
+                    if not attempt.guard.may_leave():
                         raise Failed(Fault.WITHDRAWN, "the admission lapsed while connecting")
                     wire.expect_response()
-                    departure.wire = wire
+                    attempt.wire = wire
                     return connection
             except BaseException:
                 connection.close()
                 raise
             connection.close()
 
-    def _fit_wire(self, connection: Connection, route: Hashable) -> Wire | None:
+    def _check_new(self, transport: asyncio.Transport, attempt: Attempt) -> None:
+        """Raise unless a new connection leads where it should."""
+        raise NotImplementedError
+
+    def _usable(self, connection: "Connection", attempt: Attempt) -> Wire | None:
         """None for a kept connection that is not to be trusted."""
         transport, parser = connection.transport, connection.protocol
         if transport is None or parser is None or transport.is_closing():
             raise Failed(Fault.DROPPED, "the connection closed before the request")
         kept = transport.get_protocol()
+        if kept is not parser and not isinstance(kept, Wire):
+            raise lost("the connection's protocol")
         wire = kept if isinstance(kept, Wire) else Wire(transport, parser, self._idle)
-        connection.add_callback(partial(_put_away, wire, parser))
+        connection.add_callback(partial(_release, wire, parser))
         if wire is kept:
-            return wire if wire.reusable and not parser.should_close and self._idle.trusts(route) else None
-        peer = transport.get_extra_info("peername")
-        if parser.should_close or not peer:
+            if wire.reusable and wire not in self._idle:
+                raise lost("Connection.add_callback")
+            is_sound = wire.reusable and not parser.should_close
+            return wire if is_sound and self._idle.trusts(attempt.route) else None
+        if parser.should_close or not transport.get_extra_info("peername"):
             raise Failed(Fault.DROPPED, "the server broke off before the request")
-        if not self._may_be_private and is_private(peer[0]):
-            raise Failed(Fault.PRIVATE_ADDRESS, f"the connection led to the private address {peer[0]}")
+        self._check_new(transport, attempt)
         return wire
 
 
-def _put_away(wire: Wire, parser: ResponseHandler) -> None:
+class DirectConnector(Connector, TCPConnector):
+    def __init__(self, resolver: Resolver, idle: IdleWires, *, may_be_private: bool) -> None:
+        super().__init__(idle, **tcp_options(resolver, may_be_private=may_be_private))
+        self._may_be_private = may_be_private
+
+    def _check_new(self, transport: asyncio.Transport, attempt: Attempt) -> None:
+        peer = transport.get_extra_info("peername")[0]
+        if not self._may_be_private and is_private(peer):
+            raise Failed(Fault.PRIVATE_ADDRESS, f"the connection led to the private address {peer}")
+
+
+def tcp_options(resolver: Resolver, *, may_be_private: bool) -> dict[str, Any]:
+    """Make a TCPConnector look up and connect to only what the attempt may dial."""
+    addresses = _Addresses(resolver, may_be_private)
+    return {"resolver": addresses, "use_dns_cache": False, "socket_factory": _open_socket}
+
+
+def _open_socket(address: AddrInfoType) -> socket.socket:
+    kind, style, protocol, _, (host, *_) = address
+    _require_dialable(host, "TCPConnector(resolver=)")
+    return socket.socket(kind, style, protocol)
+
+
+def _require_dialable(host: str, hook: str) -> None:
+    attempt = ATTEMPT.get()
+    attempt.require(CONNECT)
+    if host.rstrip(".") not in attempt.may_dial:
+        raise lost(hook if attempt.may_dial else PROXY_HOOK)
+
+
+def _release(wire: Wire, parser: "ResponseHandler") -> None:
     if parser.should_close:
         wire.close()
-    wire.rest()
+    wire.release()
 
 
 class _Addresses(AbstractResolver):
@@ -80,10 +127,12 @@ class _Addresses(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
+        _require_dialable(host, PROXY_HOOK)
         found = await self._resolver.addresses(host)
         allowed = [address for address in found if self._may_be_private or not is_private(address)]
         if not allowed:
             raise Failed(Fault.PRIVATE_ADDRESS, f"{host} leads to the private address {found[0]}")
+        ATTEMPT.get().may_dial.update(allowed)
         return [_result(host, address, port) for address in allowed]
 
     async def close(self) -> None:

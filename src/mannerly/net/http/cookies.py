@@ -4,7 +4,8 @@ import math
 import re
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 from mannerly.net.message import Target
@@ -14,8 +15,6 @@ MAX_JAR = 32 * 1024
 MAX_ALL_JARS = 16 * 1024 * 1024
 _OVERHEAD = 200  # what a cookie weighs beyond its text
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(r"([0-9]{1,2}):([0-9]{1,2}):([0-9]{1,2})")
 _UNSENDABLE = re.compile(r"[\0-\x08\n-\x1f\x7f\ud800-\udfff]")  # aiohttp writes only UTF-8 text
 _SECONDS = re.compile(r"-?[0-9]{1,300}")
 
@@ -104,19 +103,12 @@ def _parse(line: str, target: Target, now: float) -> _Cookie | None:
 
 
 def _date(text: str) -> float:
-    """§5.1.1. A date that cannot be read never comes."""
-    clock = _CLOCK.search(text)
-    if not clock:
-        return math.inf
-    words = re.findall("[a-z]+|[0-9]+", text.replace(clock[0], " ").lower())
+    """A date that cannot be read never comes."""
     try:
-        month = next(_MONTHS.index(word[:3]) + 1 for word in words if word[:3] in _MONTHS)
-        day, year, *_ = (int(word) for word in words if word.isdigit())
-        year += 2000 if year < 70 else 1900 if year < 100 else 0
-        hour, minute, second = map(int, clock.groups())
-        return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
-    except (StopIteration, ValueError, OverflowError):
+        date = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
         return math.inf
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
 
 
 def _under(path: str, folder: str) -> bool:

@@ -1,6 +1,6 @@
 """aiohttp, with everything turned off that would resend, rewrite or add to a request or its response.
 
-Each way out has a session of its own, so a kept connection never serves a request that could not open it.
+Each proxy has a session of its own, so a kept connection never serves a request that could not open it.
 """
 
 import asyncio
@@ -10,22 +10,15 @@ import ssl
 from functools import cached_property
 from typing import Any
 
-from aiohttp import (
-    ClientError,
-    ClientHandlerType,
-    ClientRequest,
-    ClientResponse,
-    ClientSession,
-    ClientTimeout,
-    DummyCookieJar,
-)
+from aiohttp import ClientSession, ClientTimeout, DummyCookieJar
 from yarl import URL
 
 from mannerly.model import Fault, Headers
 from mannerly.net.egress import Proxy
-from mannerly.net.faults import Failed, ProxyFailed, explain
-from mannerly.net.http.connector import Connector
-from mannerly.net.http.departure import DEPARTURE, Departure, ReportedRequest
+from mannerly.net.faults import Failed, ProxyFailed
+from mannerly.net.http.attempt import ATTEMPT, Attempt, GuardedRequest, never_resend
+from mannerly.net.http.connector import Connector, DirectConnector
+from mannerly.net.http.errors import explain
 from mannerly.net.http.response import IncomingResponse
 from mannerly.net.http.tunnels import HttpConnector, refuses_credentials
 from mannerly.net.http.wire import MAX_HEAD, IdleWires
@@ -47,32 +40,34 @@ class Sessions:
         self, message: Message, proxy: Proxy | None, may_be_private: bool, guard: SendGuard
     ) -> IncomingResponse:
         """Up to the response's head. Raises Failed or ProxyFailed."""
-        target, way = message.target, (proxy, may_be_private)
+        target, key = message.target, (proxy, may_be_private)
         if not may_be_private and is_private(target.bare_host):
             raise Failed(Fault.PRIVATE_ADDRESS, f"{target.host} is a private address")
-        session = self._sessions.get(way) or self._sessions.setdefault(way, self._open(*way))
         forwarded = proxy is not None and proxy.forwards(target)
-        departure = Departure((proxy, target.scheme, target.authority), guard, forwarded)
-        token = DEPARTURE.set(departure)
+        attempt = Attempt((proxy, target.scheme, target.authority), guard, forwarded)
+        if proxy is None:
+            attempt.may_dial.add(target.bare_host.rstrip("."))
+        token = ATTEMPT.set(attempt)
         try:
+            session = self._sessions.get(key) or self._sessions.setdefault(key, self._open(*key))
             # With the query left in the path, yarl keeps even a bare "?".
             url = URL.build(scheme=target.scheme, authority=target.authority, path=target.path, encoded=True)
             response = await session.request(message.method, url, **self._options(message, proxy))
             if proxy and forwarded and refuses_credentials(proxy, response):
-                departure.with_proxy_since = None  # it goes no further
+                attempt.with_proxy_since = None  # it goes no further
                 response.close()
                 raise ProxyFailed(f"it refused our credentials ({response.status})")
         except (Failed, ValueError) as error:
-            wire = departure.wire
+            wire = attempt.wire
             if wire and wire.requests > 1:
-                self._idle.distrust(departure.route)
+                self._idle.distrust(attempt.route)
             raise (wire and wire.failure) or explain(error) from None
         finally:
-            DEPARTURE.reset(token)
-            departure.answered_or_given_up()
-        assert departure.wire
-        departure.wire.doubtful = _may_hang_up(response.headers, forwarded)
-        return IncomingResponse(response, departure.wire)
+            ATTEMPT.reset(token)
+            attempt.end()
+        assert attempt.wire
+        attempt.wire.keep_alive = not _may_hang_up(response.headers, forwarded)
+        return IncomingResponse(response, attempt.wire)
 
     async def close(self) -> None:
         self._idle.close()
@@ -88,7 +83,7 @@ class Sessions:
         if target.scheme == "https":
             options.update(ssl=self._tls, server_hostname=target.bare_host.removesuffix("."))  # RFC 6066 §3
         if proxy and not proxy.socks:
-            options["proxy"] = f"{proxy.scheme}://{proxy.host}:{proxy.port}"
+            options["proxy"] = proxy.origin
             if proxy.forwards(target):
                 options["headers"] = {**message.headers, **proxy.authorization()}
             else:
@@ -102,19 +97,19 @@ class Sessions:
         return ClientSession(
             connector=self._connector(proxy, may_be_private),
             timeout=ClientTimeout(connect=hops * self._connect_timeout, ceil_threshold=math.inf),
-            request_class=ReportedRequest,
-            middlewares=[_never_resend],
+            request_class=GuardedRequest,
+            middlewares=[never_resend],
             cookie_jar=DummyCookieJar(),
             auto_decompress=False,
             trust_env=False,
-            max_line_size=MAX_HEAD,  # the wire bounds the head as a whole
+            max_line_size=MAX_HEAD,  # Wire bounds the head as a whole
             max_field_size=MAX_HEAD,
             max_headers=MAX_HEAD,
         )
 
     def _connector(self, proxy: Proxy | None, may_be_private: bool) -> Connector:
         if not proxy:
-            return Connector(self._resolver, self._idle, may_be_private=may_be_private)
+            return DirectConnector(self._resolver, self._idle, may_be_private=may_be_private)
         if not proxy.socks:
             return HttpConnector(self._resolver, self._idle, proxy, self._connect_timeout)
         from mannerly.net.http.socks import SocksConnector
@@ -137,11 +132,3 @@ def _may_hang_up(headers: Headers, forwarded: bool) -> bool:
     ):  # Tinyproxy closes unannounced
         return True
     return "Keep-Alive" in headers and bool(_IMPATIENT.search(headers["Keep-Alive"]))
-
-
-async def _never_resend(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
-    """aiohttp repeats a request whose connection dropped, unless the error is none of its own."""
-    try:
-        return await send(request)
-    except (ClientError, OSError) as error:
-        raise explain(error) from None

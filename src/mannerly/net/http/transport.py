@@ -1,24 +1,28 @@
 """Send one admitted request, and say what came of it.
 
 The site sees it at most once: nothing is resent, and no redirect is followed. Whatever a site, a proxy or
-the network does comes back as a Response, never as an exception.
+the network does comes back as a Response, never as an exception. A fault of this machine or of
+its libraries is a MachineError.
 """
 
 import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from typing import Self
 
 from multidict import CIMultiDict
 
+from mannerly.errors import MachineError
 from mannerly.model import Fault, Response
 from mannerly.net.egress import Pool, Proxy, ProxyConfig, ProxyHealth
 from mannerly.net.faults import Failed, ProxyFailed, StreamCut
+from mannerly.net.http import hooks
 from mannerly.net.http.cookies import Jars
 from mannerly.net.http.response import IncomingResponse
 from mannerly.net.http.sessions import Sessions
+from mannerly.net.memory import MemoryLimit, Reservation
 from mannerly.net.message import Message, Target, sendable
 from mannerly.net.resolver import Resolver
 from mannerly.net.transport import Request
@@ -26,6 +30,7 @@ from mannerly.parse import codings
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 MAX_IDLE = 256
+OUT_OF_MEMORY = "This machine ran out of memory. Lower --concurrency or max_size, and run the job again."
 
 
 class HttpTransport:
@@ -43,6 +48,9 @@ class HttpTransport:
             {"User-Agent": user_agent, "Accept": ACCEPT, "Accept-Encoding": codings.ACCEPTED}
         )
         self._pool = Pool(exits, os.environ)
+        hooks.check_aiohttp()
+        if self._pool.has_socks:
+            hooks.check_python_socks()
         self._resolver = Resolver()
         self._sessions = Sessions(self._resolver, user_agent, connect_timeout, min(concurrency, MAX_IDLE))
         self._jars = Jars()
@@ -60,34 +68,32 @@ class HttpTransport:
     async def fetch(self, request: Request) -> Response:
         """Only a 2xx body is read whole. Any other has no fault, and as much body as came at once."""
         response, started = Response(), time.monotonic()
-        if incoming := await self._ask(request, response, self._usual):
-            try:
-                deadline = started + self._timeout
-                if incoming.status >= 300:
-                    response.body = await incoming.glimpse(deadline)
-                elif request.wants and not request.wants(response.headers.get("Content-Type", "")):
-                    raise Failed(Fault.UNWANTED_TYPE, "the content type is not one that the job asks for")
-                else:
-                    response.body = await incoming.whole(
-                        request.max_size, deadline, truncate=request.truncate
-                    )
-            except Failed as failure:
-                response.fault, response.detail = failure.fault, str(failure)
-            finally:
-                incoming.close()
-        response.elapsed = time.monotonic() - started
+        reservation = request.reservation or MemoryLimit().reserve()
+        try:
+            if incoming := await self._send(request, response, self._usual):
+                with closing(incoming):
+                    response.body = await _body(request, incoming, started + self._timeout, reservation)
+        except Failed as failure:
+            response.fault, response.detail = failure.fault, str(failure)
+        except MemoryError:
+            raise MachineError(OUT_OF_MEMORY) from None
+        finally:
+            reservation.finish(len(response.body))
+        response.elapsed = time.monotonic() - started - reservation.waited
         return response
 
     @asynccontextmanager
     async def stream(self, request: Request) -> AsyncIterator[tuple[Response, AsyncIterator[bytes]]]:
         """A download of any size, as it comes. Only a 2xx response has chunks; they may raise StreamCut."""
         response, started = Response(), time.monotonic()
-        incoming = await self._ask(request, response, self._usual | {"Accept-Encoding": "identity"})
+        incoming = await self._send(request, response, self._usual | {"Accept-Encoding": "identity"})
         try:
             if incoming and incoming.status >= 300:
-                response.body = await incoming.glimpse(started + self._timeout)
+                response.body = await incoming.preview(started + self._timeout)
             response.elapsed = time.monotonic() - started
             yield response, self._chunks(incoming)
+        except MemoryError:
+            raise MachineError(OUT_OF_MEMORY) from None
         finally:
             if incoming:
                 incoming.close()
@@ -117,7 +123,7 @@ class HttpTransport:
     def proxies(self) -> list[ProxyHealth]:
         return self._pool.health()
 
-    async def _ask(
+    async def _send(
         self, request: Request, response: Response, usual: dict[str, str]
     ) -> IncomingResponse | None:
         """Fill in the response's status and headers and return the unread rest, or else fill in its fault."""
@@ -182,3 +188,11 @@ class HttpTransport:
             if not chunk:
                 return
             yield chunk
+
+
+async def _body(request: Request, incoming: IncomingResponse, deadline: float, memory: Reservation) -> bytes:
+    if incoming.status >= 300:
+        return await incoming.preview(deadline)
+    if request.wants and not request.wants(incoming.headers.get("Content-Type", "")):
+        raise Failed(Fault.UNWANTED_TYPE, "the content type is not one that the job asks for")
+    return await incoming.whole(request.max_size, deadline, memory, truncate=request.truncate)

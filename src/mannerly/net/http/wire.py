@@ -1,4 +1,4 @@
-"""What stands between a socket and aiohttp's parser, and the bounded stock of idle sockets.
+"""What stands between a socket and aiohttp's parser, and the bounded pool of idle sockets.
 
 Left alone, aiohttp bounds neither a head's whole size nor its idle connections. It also loses a good head
 to a flaw later in the same packet, and an error's status to a head that never ends.
@@ -8,9 +8,14 @@ import asyncio
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
 
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
+from mannerly.net.http.hooks import lost
+
+if TYPE_CHECKING:
+    from aiohttp.client_proto import ResponseHandler
 
 MAX_HEAD = 256 * 1024  # Chrome's limit
 ERROR_HEAD_SECONDS = 2.0
@@ -24,10 +29,10 @@ _ERROR = re.compile(rb"HTTP/[0-9.]{1,3} [45].*\n")
 class Wire(asyncio.Protocol):
     """Hands aiohttp each final head whole and by itself, and then the body as it comes."""
 
-    def __init__(self, transport: asyncio.Transport, parser: asyncio.Protocol, idle: "IdleWires") -> None:
+    def __init__(self, transport: asyncio.Transport, parser: "ResponseHandler", idle: "IdleWires") -> None:
         self.requests = 0
-        self.doubtful = False
-        """It must not carry another request."""
+        self.keep_alive = True
+        """It may carry another request."""
         self.failure: Failed | None = None
         self.on_loss: Callable[[Exception | None], None] | None = None
         self._transport, self._parser, self._idle = transport, parser, idle
@@ -39,20 +44,26 @@ class Wire(asyncio.Protocol):
 
     @property
     def reusable(self) -> bool:
-        return self._open and not self.doubtful
+        return self._open and self.keep_alive
 
     def expect_response(self) -> None:
         self._idle.remove(self)
         self.requests += 1
         self._head, self._room = bytearray(), MAX_HEAD
+        self._parser.transport = None  # so aiohttp cannot write unless it calls our `send`
 
-    def rest(self) -> None:
+    def allow_writing(self) -> None:
+        self._parser.transport = self._transport
+        if self._transport.get_protocol() is not self:
+            raise lost("the connection's protocol")
+
+    def release(self) -> None:
         self._head = self.on_loss = None
         if self._open:
             self._idle.add(self)
 
     def close(self) -> None:
-        """Without TLS's farewell, which could hold the socket for half a minute."""
+        """Without TLS's shutdown, which could hold the socket for half a minute."""
         if self._open:
             self._open = False
             self._close_in(0)  # asyncio's TLS does not survive an abort in the middle of a read
@@ -61,8 +72,8 @@ class Wire(asyncio.Protocol):
         if not self._open:
             return
         if self._head is not None:
-            self._gather(self._head, data)
-        elif self in self._idle:  # it would pass for the next request's answer
+            self._read_head(self._head, data)
+        elif self in self._idle:  # it would pass for the next request's response
             self.close()
         else:
             self._parser.data_received(data)
@@ -72,7 +83,7 @@ class Wire(asyncio.Protocol):
         self._idle.remove(self)
         self._cancel_closing()
         if self._head and _ERROR.match(self._head):  # a 429 must not be lost
-            self._pass_on(self._head[: self._head.rindex(b"\n") + 1] + b"\r\n")
+            self._feed_head(self._head[: self._head.rindex(b"\n") + 1] + b"\r\n")
         if on_loss := self.on_loss:
             self.on_loss = None
             on_loss(exc)
@@ -84,7 +95,7 @@ class Wire(asyncio.Protocol):
     def resume_writing(self) -> None:
         self._parser.resume_writing()
 
-    def _gather(self, held: bytearray, packet: bytes) -> None:
+    def _read_head(self, held: bytearray, packet: bytes) -> None:
         start, searched = 0, max(0, len(held) - 2)
         if held:
             held += packet
@@ -92,7 +103,7 @@ class Wire(asyncio.Protocol):
         while found := _HEAD_END.search(data, searched, self._room):
             end = found.end()
             if not _INTERIM.match(data, start, end):
-                self._pass_on(data[start:end])
+                self._feed_head(data[start:end])
                 self._parser.data_received(bytes(data[end:]))
                 return
             start = searched = end
@@ -106,7 +117,7 @@ class Wire(asyncio.Protocol):
         elif not self._closing and _ERROR.match(held):
             self._close_in(ERROR_HEAD_SECONDS)
 
-    def _pass_on(self, head: bytes | bytearray) -> None:
+    def _feed_head(self, head: bytes | bytearray) -> None:
         self._head = None
         self._cancel_closing()
         self._parser.data_received(bytes(head))

@@ -1,4 +1,4 @@
-"""One request and its answer, judged at the server's side."""
+"""One request and its response, judged at the server's side."""
 
 import asyncio
 import gzip
@@ -13,7 +13,7 @@ import trustme
 from mannerly.errors import UsageError
 from mannerly.model import Fault
 from mannerly.net.faults import StreamCut
-from mannerly.net.http.response import GLIMPSE_SIZE
+from mannerly.net.http.response import PREVIEW_SIZE
 from mannerly.net.http.wire import MAX_HEAD
 from support.servers import Nginx, free_port
 from support.sites import DROP, HANG, Raw, Reply, Site, cut, redirect, server_tls
@@ -198,9 +198,9 @@ def test_a_fault_is_named_and_the_request_is_never_resent(site, fetch, reply, fa
 
 
 @pytest.mark.parametrize("reply", [HANG, Reply(itertools.islice(itertools.cycle([b"drip", 0.02]), 9999))])
-def test_the_timeout_covers_the_whole_request(site, fetcher, reply):
+def test_the_timeout_covers_the_whole_request(site, new_fetch, reply):
     site["/"] = reply
-    assert fetcher(timeout=0.2)(site.url).fault is Fault.TIMEOUT
+    assert new_fetch(timeout=0.2)(site.url).fault is Fault.TIMEOUT
 
 
 def test_a_closed_port_is_a_dropped_request_that_never_left(fetch):
@@ -225,18 +225,18 @@ def test_a_429_is_never_lost(site, fetch, rest, monkeypatch):
     site["/"] = Raw(b"HTTP/1.1 429 Slow\r\nRetry-After: 7\r\n", *rest)
     response = fetch(site.url, max_size=10)
     assert (response.status, response.headers["Retry-After"], response.fault) == (429, "7", None)
-    assert len(response.body) <= GLIMPSE_SIZE
+    assert len(response.body) <= PREVIEW_SIZE
 
 
 @pytest.mark.parametrize("size", [1, 7, 30])
-def test_an_answer_reads_the_same_however_it_is_split(site, fetch, size):
+def test_a_response_reads_the_same_however_it_is_split(site, fetch, size):
     raw = b"HTTP/1.1 100 Go\r\n\r\n" + OK + b"A: b\r\nContent-Length: 4\r\n\r\nbody"
     site["/"] = Raw(*(piece for at in range(0, len(raw), size) for piece in (raw[at : at + size], 0.002)))
     response = fetch(site.url)
     assert (response.status, response.headers["A"], response.body) == (200, "b", b"body")
 
 
-def test_any_bytes_end_in_an_answer_whose_headers_cannot_break_a_line(site, fetch):
+def test_any_bytes_end_in_a_response_whose_headers_cannot_break_a_line(site, fetch):
     parts = [b"\r", b"\n", b"\r\n", b"\r\nA:", b":", b" ", b"\0", b"\xff", b"5", b"0", b"Content-Length:"]
     parts += [b"Transfer-Encoding:chunked", b"Connection:upgrade", OK]
     chance = random.Random(0)
@@ -305,7 +305,7 @@ class TestKeptConnections:
         site["/"] = lambda visit: DROP if [v.peer for v in site.log].count(visit.peer) > 1 else Reply()
         assert [fetch(site.url).status for _ in range(5)] == [200, None, 200, 200, 200]
 
-    def test_they_are_bounded_in_number_and_age(self, site, fetcher, monkeypatch):
+    def test_they_are_bounded_in_number_and_age(self, site, new_fetch, monkeypatch):
         async def until_open(count):
             async with asyncio.timeout(10):
                 while len(site.clients) > count:
@@ -314,11 +314,11 @@ class TestKeptConnections:
 
         urls = [f"http://h{number}.localhost:{site.port}/" for number in range(20)]
         monkeypatch.setattr("mannerly.net.http.connector.IDLE_SECONDS", 0.05)
-        brief = fetcher(concurrency=3)
+        brief = new_fetch(concurrency=3)
         brief.together(urls)
         assert brief.run(until_open(0)) == 0
         monkeypatch.setattr("mannerly.net.http.connector.IDLE_SECONDS", 600)
-        patient = fetcher(concurrency=3)
+        patient = new_fetch(concurrency=3)
         patient.together(urls)
         assert patient.run(until_open(3)) == 3
 
@@ -342,9 +342,9 @@ class TestTls:
         assert fetch(site.url).fault is Fault.CERTIFICATE
         assert (site.log, fetch.left) == ([], 0)
 
-    def test_a_stalled_handshake_meets_the_connect_timeout(self, running, fetcher):
+    def test_a_stalled_handshake_meets_the_connect_timeout(self, running, new_fetch):
         silent = running(socket.create_server(("127.0.0.1", 0)))
-        fetch = fetcher(connect_timeout=0.2, timeout=600)
+        fetch = new_fetch(connect_timeout=0.2, timeout=600)
         assert fetch(f"https://127.0.0.1:{silent.getsockname()[1]}/").fault is Fault.TIMEOUT
         assert fetch.left == 0
 
@@ -352,7 +352,10 @@ class TestTls:
 class TestStream:
     def download(self, fetch, url, **details):
         async def read():
-            async with fetch.fetcher.stream(fetch.request(url, max_size=1, **details)) as (response, chunks):
+            async with fetch.transport.stream(fetch.request(url, max_size=1, **details)) as (
+                response,
+                chunks,
+            ):
                 return response, b"".join([chunk async for chunk in chunks])
 
         return fetch.run(read())
@@ -378,7 +381,7 @@ class TestStream:
     def test_a_slow_reader_is_not_cut_when_the_server_closes(self, new_site, fetch, tls, reply):
         async def read():
             size = 0
-            async with fetch.fetcher.stream(fetch.request(site.url)) as (_, chunks):
+            async with fetch.transport.stream(fetch.request(site.url)) as (_, chunks):
                 async for chunk in chunks:
                     size += len(chunk)
                     await asyncio.sleep(0.03)
@@ -388,19 +391,19 @@ class TestStream:
         site["/"] = reply
         assert fetch.run(read()) == 2_000_000
 
-    def test_the_timeout_is_between_chunks(self, site, fetcher):
+    def test_the_timeout_is_between_chunks(self, site, new_fetch):
         site["/"] = Reply([b"x", 0.1] * 12)
-        assert self.download(fetcher(timeout=1), site.url)[1] == b"x" * 12
+        assert self.download(new_fetch(timeout=1), site.url)[1] == b"x" * 12
 
     @pytest.mark.parametrize("reply", [cut(b"half"), Reply([b"half", 600])])
-    def test_a_cut_raises(self, site, fetcher, reply):
+    def test_a_cut_raises(self, site, new_fetch, reply):
         site["/"] = reply
         with pytest.raises(StreamCut):
-            self.download(fetcher(timeout=0.5), site.url)
+            self.download(new_fetch(timeout=0.5), site.url)
 
     def test_a_slow_reader_gets_all_that_came_before_a_cut(self, site, fetch):
         async def read():
-            async with fetch.fetcher.stream(fetch.request(site.url)) as (_, chunks):
+            async with fetch.transport.stream(fetch.request(site.url)) as (_, chunks):
                 await asyncio.sleep(0.1)
                 assert await anext(chunks) == b"half"
                 await anext(chunks)

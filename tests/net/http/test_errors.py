@@ -1,6 +1,6 @@
 import errno
 
-from mannerly.net.faults import explain
+from mannerly.net.http.errors import explain
 
 
 def test_an_error_of_windows_keeps_its_own_words():

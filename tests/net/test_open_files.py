@@ -27,20 +27,22 @@ print(affordable_concurrency(100), resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
 @pytest.mark.parametrize("proxied", [False, True])
-def test_running_out_of_files_is_neither_the_sites_fault_nor_the_exits(site, proxied):
+def test_running_out_of_files_is_neither_the_sites_fault_nor_the_proxys(site, proxied):
     code = f"""
 import asyncio, contextlib, os
-from mannerly.net.egress import Exit
-from mannerly.net.fetcher import Fetcher, Request
+from mannerly.net.egress import ProxyConfig
+from mannerly.net.http.transport import HttpTransport
+from mannerly.net.transport import Request, SendGuard
 
 async def main():
-    exits = [Exit("a", {site.url!r})] * {proxied}
-    async with Fetcher(user_agent="a", timeout=9, connect_timeout=9, concurrency=1, exits=exits) as fetcher:
+    exits = [ProxyConfig("a", {site.url!r})] * {proxied}
+    async with HttpTransport(user_agent="a", timeout=9, connect_timeout=9, concurrency=1, exits=exits) as net:
         with contextlib.suppress(OSError):
             while True:
                 os.dup(1)
-        answer = await fetcher.fetch(Request({site.url!r}, {{}}, 9, lambda: True, may_be_private=True))
-        print(answer.fault, fetcher.exits_wait(None))
+        guard = SendGuard(lambda: True, print)
+        response = await net.fetch(Request({site.url!r}, {{}}, 9, guard, may_be_private=True))
+        print(response.fault, net.proxy_wait(None))
 
 asyncio.run(main())"""
     assert with_limit(64, 64, code).strip() == "withdrawn 0.0"
