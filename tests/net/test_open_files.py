@@ -21,7 +21,7 @@ def with_limit(soft, hard, code):
 )
 def test_the_soft_limit_is_raised_as_far_as_needed_and_allowed(soft, hard, expected):
     code = """
-from mannerly.net.transport import affordable_concurrency
+from mannerly.net.open_files import affordable_concurrency
 print(affordable_concurrency(100), resource.getrlimit(resource.RLIMIT_NOFILE)[0])"""
     assert with_limit(soft, hard, code).strip() == expected
 

@@ -19,7 +19,8 @@ from mannerly.job import Job
 from mannerly.model import Fault, Response
 from mannerly.net.egress import ProxyConfig
 from mannerly.net.http.transport import HttpTransport
-from mannerly.net.transport import SendGuard, Transport, affordable_concurrency
+from mannerly.net.open_files import affordable_concurrency
+from mannerly.net.transport import SendGuard, Transport
 from mannerly.parse import urls
 from mannerly.rules.tasks import ParseResult
 from mannerly.rules.verdict import Result, Verdict

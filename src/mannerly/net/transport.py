@@ -1,17 +1,13 @@
 """What the gate needs of whatever sends its requests. `net.http` provides it."""
 
-import sys
 from collections.abc import AsyncIterator, Callable, Hashable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from mannerly.model import Response
 from mannerly.net.egress import ProxyHealth
 from mannerly.net.memory import Reservation
-
-RESERVED_FILES = 64  # the store, the outputs, DNS look-ups
-FILES_PER_REQUEST = 2  # its own socket, and an idle one
 
 
 class SendGuard(NamedTuple):
@@ -68,20 +64,3 @@ class Transport(Protocol):
         """Seconds until a request for this region has a proxy to try; 0.0 if it has one now."""
 
     def proxies(self) -> list[ProxyHealth]: ...
-
-
-def affordable_concurrency(wanted: int) -> int:
-    """Raise the soft limit where that is needed and allowed, and say how many requests may be in flight."""
-    if sys.platform == "win32":
-        return wanted
-    import resource
-
-    needed = RESERVED_FILES + FILES_PER_REQUEST * wanted
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY or soft >= needed:
-        return wanted
-    raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-    with suppress(ValueError, OSError):  # macOS has a ceiling below its stated hard limit
-        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
-        soft = raised
-    return max(1, (soft - RESERVED_FILES) // FILES_PER_REQUEST)
