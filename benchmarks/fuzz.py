@@ -32,7 +32,7 @@ import zstandard
 from mannerly import units
 from mannerly.errors import MannerlyError
 from mannerly.model import Response
-from mannerly.net.http.cookies import Jars
+from mannerly.net.cookies import Jars
 from mannerly.net.message import Target
 from mannerly.parse import archived, codings, headers, media
 from mannerly.parse.sitemaps import read_sitemap

@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 import mannerly
-from mannerly.net.http.wire import Wire
+from mannerly.net.http.connection import HttpConnection
 from mannerly.practice import Shop
 from support.sites import gaps, page, throttle
 
@@ -37,13 +37,13 @@ def test_the_default_is_one_request_a_second(site, crawl):
 
 @pytest.mark.parametrize("per_host", [1, 3])
 def test_a_stall_just_before_the_write_does_not_shorten_the_next_gap(site, crawl, monkeypatch, per_host):
-    expect_response, stalls = Wire.expect_response, iter([0, 0, 0.3])
+    expect_response, stalls = HttpConnection.expect_response, iter([0, 0, 0.3])
 
-    def stall(wire):
+    def stall(connection):
         time.sleep(next(stalls, 0))
-        expect_response(wire)
+        expect_response(connection)
 
-    monkeypatch.setattr(Wire, "expect_answer", stall)
+    monkeypatch.setattr(HttpConnection, "expect_response", stall)
     site.spread(2)
     crawl(site.url, rate="5/s", per_host=per_host)
     assert len(site.log) == 4

@@ -1,7 +1,7 @@
 import pytest
 
-from mannerly.net.http import cookies
-from mannerly.net.http.cookies import Jars
+from mannerly.net import cookies
+from mannerly.net.cookies import Jars
 from mannerly.net.message import Target
 
 NOW = 1_800_000_000  # 15 January 2027

@@ -13,8 +13,8 @@ import trustme
 from mannerly.errors import UsageError
 from mannerly.model import Fault
 from mannerly.net.faults import StreamCut
+from mannerly.net.http.connection import MAX_HEAD
 from mannerly.net.http.response import PREVIEW_SIZE
-from mannerly.net.http.wire import MAX_HEAD
 from support.servers import Nginx, free_port
 from support.sites import DROP, HANG, Raw, Reply, Site, cut, redirect, server_tls
 
@@ -221,7 +221,7 @@ def test_a_closed_port_is_a_dropped_request_that_never_left(fetch):
     ],
 )
 def test_a_429_is_never_lost(site, fetch, rest, monkeypatch):
-    monkeypatch.setattr("mannerly.net.http.wire.ERROR_HEAD_SECONDS", 0.1)
+    monkeypatch.setattr("mannerly.net.http.connection.ERROR_HEAD_SECONDS", 0.1)
     site["/"] = Raw(b"HTTP/1.1 429 Slow\r\nRetry-After: 7\r\n", *rest)
     response = fetch(site.url, max_size=10)
     assert (response.status, response.headers["Retry-After"], response.fault) == (429, "7", None)

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from aiohttp import ClientError, ClientHandlerType, ClientRequest, ClientResponse
 
+from mannerly.net.http.connection import HttpConnection
 from mannerly.net.http.errors import explain
 from mannerly.net.http.hooks import lost
-from mannerly.net.http.wire import Wire
 from mannerly.net.transport import SendGuard
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Attempt:
     """The only name that aiohttp may look up, and the only addresses that it may connect to."""
     proxy_socket: object = None
     """The local address of the connection that the proxy's hook has made."""
-    wire: Wire | None = None
+    connection: HttpConnection | None = None
     """What the request is sent on, once the gate has agreed."""
     with_proxy_since: float | None = None
 
@@ -62,8 +62,8 @@ class Attempt:
 
     def end(self) -> None:
         """The response's head has come, or never will."""
-        if self.wire and self.hooks_passed < len(HOOKS):
-            self.wire.close()
+        if self.connection and self.hooks_passed < len(HOOKS):
+            self.connection.close()
             raise lost(SEND)
         if self.with_proxy_since is not None:  # nothing sooner shows that a proxy no longer holds the request
             self.guard.has_left(time.monotonic() - self.with_proxy_since)
@@ -86,8 +86,8 @@ class GuardedRequest(ClientRequest):
     async def send(self, conn: "Connection") -> ClientResponse:
         attempt = ATTEMPT.get()
         attempt.enter(SEND)
-        assert attempt.wire
-        attempt.wire.allow_writing()
+        assert attempt.connection
+        attempt.connection.allow_writing()
         response = await super().send(conn)
         if self.body:  # a task writes it with the head, on Python 3.11 not before the loop's next turn
             self.loop.call_soon(attempt.written)

@@ -12,8 +12,8 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
 from mannerly.net.http.attempt import ATTEMPT, CONNECT, Attempt
+from mannerly.net.http.connection import HttpConnection, IdleConnections
 from mannerly.net.http.hooks import lost
-from mannerly.net.http.wire import IdleWires, Wire
 from mannerly.net.resolver import Resolver, family
 from mannerly.parse.urls import is_private
 
@@ -29,7 +29,7 @@ PROXY_HOOK = "TCPConnector._create_direct_connection"
 class Connector(BaseConnector):
     """Checks the connections that a subclass makes."""
 
-    def __init__(self, idle: IdleWires, **options: Any) -> None:
+    def __init__(self, idle: IdleConnections, **options: Any) -> None:
         # No limit of its own: admission bounds the requests in flight.
         super().__init__(keepalive_timeout=IDLE_SECONDS, limit=0, **options)
         self._idle = idle
@@ -42,48 +42,50 @@ class Connector(BaseConnector):
         attempt.enter(CONNECT)
         while True:
             try:
-                connection = await super().connect(req, traces, timeout)
+                acquired = await super().connect(req, traces, timeout)
             except NotImplementedError as error:
                 raise lost("BaseConnector._create_connection") from error
             try:
-                if wire := self._usable(connection, attempt):
+                if connection := self._usable(acquired, attempt):
                     if not attempt.guard.may_leave():
                         raise Failed(Fault.WITHDRAWN, "the admission lapsed while connecting")
-                    wire.expect_response()
-                    attempt.wire = wire
-                    return connection
+                    connection.expect_response()
+                    attempt.connection = connection
+                    return acquired
             except BaseException:
-                connection.close()
+                acquired.close()
                 raise
-            connection.close()
+            acquired.close()
 
     def _check_new(self, transport: asyncio.Transport, attempt: Attempt) -> None:
         """Raise unless a new connection leads where it should."""
         raise NotImplementedError
 
-    def _usable(self, connection: "Connection", attempt: Attempt) -> Wire | None:
+    def _usable(self, acquired: "Connection", attempt: Attempt) -> HttpConnection | None:
         """None for a kept connection that is not to be trusted."""
-        transport, parser = connection.transport, connection.protocol
+        transport, parser = acquired.transport, acquired.protocol
         if transport is None or parser is None or transport.is_closing():
             raise Failed(Fault.DROPPED, "the connection closed before the request")
         kept = transport.get_protocol()
-        if kept is not parser and not isinstance(kept, Wire):
+        if kept is not parser and not isinstance(kept, HttpConnection):
             raise lost("the connection's protocol")
-        wire = kept if isinstance(kept, Wire) else Wire(transport, parser, self._idle)
-        connection.add_callback(partial(_release, wire, parser))
-        if wire is kept:
-            if wire.reusable and wire not in self._idle:
+        connection = (
+            kept if isinstance(kept, HttpConnection) else HttpConnection(transport, parser, self._idle)
+        )
+        acquired.add_callback(partial(_release, connection, parser))
+        if connection is kept:
+            if connection.reusable and connection not in self._idle:
                 raise lost("Connection.add_callback")
-            is_sound = wire.reusable and not parser.should_close
-            return wire if is_sound and self._idle.trusts(attempt.route) else None
+            is_sound = connection.reusable and not parser.should_close
+            return connection if is_sound and self._idle.trusts(attempt.route) else None
         if parser.should_close or not transport.get_extra_info("peername"):
             raise Failed(Fault.DROPPED, "the server broke off before the request")
         self._check_new(transport, attempt)
-        return wire
+        return connection
 
 
 class DirectConnector(Connector, TCPConnector):
-    def __init__(self, resolver: Resolver, idle: IdleWires, *, may_be_private: bool) -> None:
+    def __init__(self, resolver: Resolver, idle: IdleConnections, *, may_be_private: bool) -> None:
         super().__init__(idle, **tcp_options(resolver, may_be_private=may_be_private))
         self._may_be_private = may_be_private
 
@@ -112,10 +114,10 @@ def _require_dialable(host: str, hook: str) -> None:
         raise lost(hook if attempt.may_dial else PROXY_HOOK)
 
 
-def _release(wire: Wire, parser: "ResponseHandler") -> None:
+def _release(connection: HttpConnection, parser: "ResponseHandler") -> None:
     if parser.should_close:
-        wire.close()
-    wire.release()
+        connection.close()
+    connection.release()
 
 
 class _Addresses(AbstractResolver):

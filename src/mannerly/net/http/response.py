@@ -9,8 +9,8 @@ from aiohttp.http import HttpProcessingError
 
 from mannerly.model import Fault
 from mannerly.net.faults import Failed
+from mannerly.net.http.connection import HttpConnection
 from mannerly.net.http.errors import reraise_memory_error
-from mannerly.net.http.wire import Wire
 from mannerly.net.memory import SMALL_BODY, Reservation
 from mannerly.parse.codings import Decoder, TooLarge, Undecodable
 
@@ -20,14 +20,14 @@ THROTTLED_PREVIEW_SECONDS = 0.05  # others may be admitted until the backoff is 
 
 
 class IncomingResponse:
-    def __init__(self, response: ClientResponse, wire: Wire) -> None:
+    def __init__(self, response: ClientResponse, connection: HttpConnection) -> None:
         self.status = response.status
         self.headers = response.headers
         """Bytes that are not UTF-8 survive as surrogate escapes."""
         self._response, self._body = response, response.content
         self._last = b""  # what was still unread when the connection was lost
         if not self._body.is_eof():
-            wire.on_loss = self._on_loss
+            connection.on_loss = self._on_loss
 
     async def read(self, deadline: float) -> bytes:
         """The body's next bytes, still coded; none at its end. Past the deadline, TimeoutError."""

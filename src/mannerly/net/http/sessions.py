@@ -17,11 +17,11 @@ from mannerly.model import Fault, Headers
 from mannerly.net.egress import Proxy
 from mannerly.net.faults import Failed, ProxyFailed
 from mannerly.net.http.attempt import ATTEMPT, Attempt, GuardedRequest, never_resend
+from mannerly.net.http.connection import MAX_HEAD, IdleConnections
 from mannerly.net.http.connector import Connector, DirectConnector
 from mannerly.net.http.errors import explain
 from mannerly.net.http.response import IncomingResponse
 from mannerly.net.http.tunnels import HttpConnector, refuses_credentials
-from mannerly.net.http.wire import MAX_HEAD, IdleWires
 from mannerly.net.message import Message
 from mannerly.net.resolver import Resolver
 from mannerly.net.transport import SendGuard
@@ -33,7 +33,7 @@ _IMPATIENT = re.compile(r"timeout=[01]\b")
 class Sessions:
     def __init__(self, resolver: Resolver, user_agent: str, connect_timeout: float, max_idle: int) -> None:
         self._resolver, self._user_agent, self._connect_timeout = resolver, user_agent, connect_timeout
-        self._idle = IdleWires(max_idle)
+        self._idle = IdleConnections(max_idle)
         self._sessions: dict[tuple[Proxy | None, bool], ClientSession] = {}
 
     async def send(
@@ -58,16 +58,16 @@ class Sessions:
                 response.close()
                 raise ProxyFailed(f"it refused our credentials ({response.status})")
         except (Failed, ValueError) as error:
-            wire = attempt.wire
-            if wire and wire.requests > 1:
+            connection = attempt.connection
+            if connection and connection.requests > 1:
                 self._idle.distrust(attempt.route)
-            raise (wire and wire.failure) or explain(error) from None
+            raise (connection and connection.failure) or explain(error) from None
         finally:
             ATTEMPT.reset(token)
             attempt.end()
-        assert attempt.wire
-        attempt.wire.keep_alive = not _may_hang_up(response.headers, forwarded)
-        return IncomingResponse(response, attempt.wire)
+        assert attempt.connection
+        attempt.connection.keep_alive = not _may_hang_up(response.headers, forwarded)
+        return IncomingResponse(response, attempt.connection)
 
     async def close(self) -> None:
         self._idle.close()
@@ -102,7 +102,7 @@ class Sessions:
             cookie_jar=DummyCookieJar(),
             auto_decompress=False,
             trust_env=False,
-            max_line_size=MAX_HEAD,  # Wire bounds the head as a whole
+            max_line_size=MAX_HEAD,  # HttpConnection bounds the head as a whole
             max_field_size=MAX_HEAD,
             max_headers=MAX_HEAD,
         )

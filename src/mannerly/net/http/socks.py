@@ -15,10 +15,10 @@ from python_socks.async_.asyncio import Proxy as SocksClient
 
 from mannerly.net.egress import Proxy
 from mannerly.net.faults import ProxyFailed
+from mannerly.net.http.connection import IdleConnections
 from mannerly.net.http.errors import explain
 from mannerly.net.http.hooks import lost
 from mannerly.net.http.tunnels import ProxyConnector
-from mannerly.net.http.wire import IdleWires
 from mannerly.net.resolver import Resolver, family
 
 NEXT_ADDRESS_AFTER = 0.25  # RFC 8305 §5
@@ -28,7 +28,7 @@ _NO_ADDRESS = "127.0.0.1", -1  # for python-socks, which must use our connection
 class SocksConnector(ProxyConnector):
     """It is no TCPConnector, so aiohttp has no way of its own to look up or reach the site."""
 
-    def __init__(self, resolver: Resolver, idle: IdleWires, proxy: Proxy, timeout: float) -> None:
+    def __init__(self, resolver: Resolver, idle: IdleConnections, proxy: Proxy, timeout: float) -> None:
         super().__init__(idle, proxy, timeout)
         self._names = resolver
 

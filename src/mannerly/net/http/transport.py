@@ -16,10 +16,10 @@ from multidict import CIMultiDict
 
 from mannerly.errors import MachineError
 from mannerly.model import Fault, Response
+from mannerly.net.cookies import Jars
 from mannerly.net.egress import Pool, Proxy, ProxyConfig, ProxyHealth
 from mannerly.net.faults import Failed, ProxyFailed, StreamCut
 from mannerly.net.http import hooks
-from mannerly.net.http.cookies import Jars
 from mannerly.net.http.response import IncomingResponse
 from mannerly.net.http.sessions import Sessions
 from mannerly.net.memory import MemoryLimit, Reservation

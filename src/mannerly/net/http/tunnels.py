@@ -22,10 +22,10 @@ from mannerly.model import Fault
 from mannerly.net.egress import Proxy
 from mannerly.net.faults import Failed, ProxyFailed
 from mannerly.net.http.attempt import ATTEMPT, Attempt
+from mannerly.net.http.connection import IdleConnections
 from mannerly.net.http.connector import PROXY_HOOK, Connector, tcp_options
 from mannerly.net.http.errors import explain
 from mannerly.net.http.hooks import lost
-from mannerly.net.http.wire import IdleWires
 from mannerly.net.resolver import Resolver
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _T = TypeVar("_T")
 
 
 class ProxyConnector(Connector):
-    def __init__(self, idle: IdleWires, proxy: Proxy, timeout: float, **options: Any) -> None:
+    def __init__(self, idle: IdleConnections, proxy: Proxy, timeout: float, **options: Any) -> None:
         super().__init__(idle, **options)
         self._proxy, self._reach_timeout = proxy, timeout
 
@@ -70,7 +70,7 @@ class ProxyConnector(Connector):
 
 
 class HttpConnector(ProxyConnector, TCPConnector):
-    def __init__(self, resolver: Resolver, idle: IdleWires, proxy: Proxy, timeout: float) -> None:
+    def __init__(self, resolver: Resolver, idle: IdleConnections, proxy: Proxy, timeout: float) -> None:
         options = tcp_options(resolver, may_be_private=True)  # the user named the proxy
         super().__init__(idle, proxy, timeout, **options)
         self._url = URL(proxy.origin)

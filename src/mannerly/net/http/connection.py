@@ -26,10 +26,12 @@ _INTERIM = re.compile(rb"\s*(?:HTTP/[0-9.]{1,3} [01]|\Z)")
 _ERROR = re.compile(rb"HTTP/[0-9.]{1,3} [45].*\n")
 
 
-class Wire(asyncio.Protocol):
+class HttpConnection(asyncio.Protocol):
     """Hands aiohttp each final head whole and by itself, and then the body as it comes."""
 
-    def __init__(self, transport: asyncio.Transport, parser: "ResponseHandler", idle: "IdleWires") -> None:
+    def __init__(
+        self, transport: asyncio.Transport, parser: "ResponseHandler", idle: "IdleConnections"
+    ) -> None:
         self.requests = 0
         self.keep_alive = True
         """It may carry another request."""
@@ -132,24 +134,24 @@ class Wire(asyncio.Protocol):
             self._closing = None
 
 
-class IdleWires:
+class IdleConnections:
     """aiohttp picks and ages the idle connections. This closes the oldest when there are too many."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._wires: OrderedDict[Wire, None] = OrderedDict()
+        self._connections: OrderedDict[HttpConnection, None] = OrderedDict()
         self._distrusted: OrderedDict[Hashable, None] = OrderedDict()
 
-    def __contains__(self, wire: Wire) -> bool:
-        return wire in self._wires
+    def __contains__(self, connection: HttpConnection) -> bool:
+        return connection in self._connections
 
-    def add(self, wire: Wire) -> None:
-        self._wires[wire] = None
-        if len(self._wires) > self._limit:
-            self._wires.popitem(last=False)[0].close()
+    def add(self, connection: HttpConnection) -> None:
+        self._connections[connection] = None
+        if len(self._connections) > self._limit:
+            self._connections.popitem(last=False)[0].close()
 
-    def remove(self, wire: Wire) -> None:
-        self._wires.pop(wire, None)
+    def remove(self, connection: HttpConnection) -> None:
+        self._connections.pop(connection, None)
 
     def trusts(self, route: Hashable) -> bool:
         return route not in self._distrusted
@@ -161,5 +163,5 @@ class IdleWires:
             self._distrusted.popitem(last=False)
 
     def close(self) -> None:
-        while self._wires:
-            self._wires.popitem()[0].close()
+        while self._connections:
+            self._connections.popitem()[0].close()
