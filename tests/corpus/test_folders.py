@@ -1,6 +1,7 @@
 """A build replaces an earlier corpus whole, and nothing else."""
 
 import errno
+import signal
 import sys
 from pathlib import Path
 
@@ -107,6 +108,23 @@ def test_a_corpus_that_a_kill_left_aside_comes_back(build, monkeypatch):
     fail(monkeypatch, Path, "write_bytes", 1)
     build(code=1)
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("place", "owner", "method"),
+    [("out", Path, "write_bytes"), ("memory://bucket/out", MemoryFileSystem, "put_file")],
+)
+def test_sigterm_leaves_no_draft(cli, bucket, monkeypatch, place, owner, method):
+    original = getattr(owner, method)
+
+    def signalled(*args):
+        original(*args)
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(owner, method, signalled)
+    assert cli("corpus", place, "--purpose", "train").code == 130
+    assert (list(Path().glob(".*/new")), bucket.find("/bucket")) == ([], [])
+    assert list(Path().glob(".*/progress.db"))
 
 
 def test_two_builds_do_not_share_a_folder(build):

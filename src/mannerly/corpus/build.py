@@ -79,11 +79,13 @@ class _Build:
     progress: Progress
 
     def run(self, settings: Settings) -> Built:
-        folder, job, draft = self.folder, self.stored.job, self.folder.scratch / "new"
+        folder, job = self.folder, self.stored.job
         folder.check()
         folder.scratch.mkdir(parents=True, exist_ok=True)
-        with Checkpoint(folder.scratch / "progress.db", (self.recipe, job.agent, job.robots)) as checkpoint:
-            folder.recover()
+        with (
+            Checkpoint(folder.scratch / "progress.db", (self.recipe, job.agent, job.robots)) as checkpoint,
+            folder.drafting() as draft,
+        ):
             with open_pool(settings, self._pages()) as pool:
                 self.permissions.refresh(lambda done, total: self.progress("sites", done, total))
                 build_queue = BuildQueue(RecordBuilder(job, self.recipe, self.db.now()), pool, checkpoint)

@@ -4,6 +4,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mannerly.corpus.manifest import MANIFEST, is_manifest, is_part_of_corpus
@@ -28,6 +29,19 @@ class Folder(ABC):
                 raise UsageError(f"{self.place} is not a corpus (it holds {path}), {advice}.")
             if not is_part_of_corpus(path):
                 raise UsageError(f"{self.place} holds {path} beside its corpus, {advice}, or move that away.")
+
+    @contextmanager
+    def drafting(self) -> Iterator[Path]:
+        """Where to write the new corpus, for the build that holds the lock. No draft outlives it."""
+        draft = self.scratch / "new"
+        self.recover()
+        try:
+            yield draft
+        except KeyboardInterrupt:
+            self.recover()  # an upload may be half done
+            raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
     @abstractmethod
     def files(self) -> Iterator[str]:
