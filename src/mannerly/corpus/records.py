@@ -20,8 +20,9 @@ from mannerly.corpus.policy import Files, Policy
 from mannerly.corpus.recipe import Recipe
 from mannerly.job import Job
 from mannerly.model import Purpose
-from mannerly.parse import charsets, media, urls
-from mannerly.parse.html import Page
+from mannerly.parse import urls
+from mannerly.parse.document import Document
+from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.maintext import main_text
 from mannerly.parse.media import Kind
 from mannerly.rules import rights
@@ -138,13 +139,12 @@ class RecordBuilder:
 
 def _content(stored: StoredPage) -> Page | str:
     """HTML as a page, and plain text as it is."""
-    body, content_type = stored.body, stored.headers.get("Content-Type", "")
-    match media.kind_of(content_type, body):
-        case Kind.HTML:
-            try:
-                return Page(body, stored.url, content_type)
-            except ValueError as error:
-                raise _Excluded(Reason.QUALITY, f"it could not be read: {error}") from None
-        case Kind.TEXT:
-            return charsets.decode(body, content_type, html=False)[0].replace("\r\n", "\n").strip("\n")
+    document = Document(stored.url, stored.headers, stored.body)
+    try:
+        if page := document.page:
+            return page
+    except TooDeep as error:
+        raise _Excluded(Reason.QUALITY, f"it could not be read: {error}") from None
+    if document.kind is Kind.TEXT:
+        return document.text.replace("\r\n", "\n").strip("\n")
     raise _Excluded(Reason.QUALITY, f"neither HTML nor plain text: {stored.media_type or 'of no known type'}")

@@ -10,12 +10,8 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from mannerly.errors import UsageError
 from mannerly.job import Source
-from mannerly.parse import media
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
-from mannerly.parse.html import Page
-from mannerly.parse.jsons import JsonDocument
-from mannerly.parse.media import Kind
-from mannerly.parse.view import PageView
+from mannerly.parse.view import PageView, document_of
 from mannerly.rules.scope import url_patterns
 from mannerly.store.pages import StoredPage
 from mannerly.units import iso_time
@@ -134,9 +130,10 @@ class SourceRows:
         if not self.wants(page.url):
             return
         self.tally.pages += 1
-        rows = list(self._rows(page))
-        if rows and self._text:
-            text = page.view().main_text(markdown=self._text == "markdown")
+        view = page.view() if self.needs_bodies else None
+        rows = list(self._rows(page, view))
+        if rows and view and self._text:
+            text = view.main_text(markdown=self._text == "markdown")
             rows = [with_column(row, "text", text) for row in rows]
         for row in rows:
             if (key := self._key_of(row)) not in self._keys:
@@ -160,19 +157,19 @@ class SourceRows:
         value = row.get(f"item_{self.key}" if is_set_apart else self.key)
         return None if value is None else fingerprint(value)
 
-    def _rows(self, page: StoredPage) -> Iterator[Row]:
+    def _rows(self, page: StoredPage, view: PageView | None) -> Iterator[Row]:
         fetched_at = iso_time(page.fetched_at)
         common: Row = {"url": page.url, "source": self.source.name, "fetched_at": fetched_at}
-        if self._function:
-            yield from (common | set_apart(values) for values in _call(self._function, page))
-        elif self.extractor:
-            yield from (common | record.values for record in self._records(self.extractor, page))
+        if view and self._function:
+            yield from (common | set_apart(values) for values in _call(self._function, view))
+        elif view and self.extractor:
+            yield from (common | record.values for record in self._records(self.extractor, view))
         else:
             values = page.url, self.source.name, page.status, fetched_at, page.media_type or None
             yield dict(zip(PAGE_COLUMNS, (*values, page.title, page.digest.hex()), strict=True))
 
-    def _records(self, extractor: Extractor, page: StoredPage) -> Iterator[Record]:
-        for record in extractor.records(document_of(page)):
+    def _records(self, extractor: Extractor, page: PageView) -> Iterator[Record]:
+        for record in extractor.records(document_of(page).content):
             self.tally.note(page.url, record)
             yield record
 
@@ -182,21 +179,9 @@ def with_column(row: Row, name: str, value: object) -> Row:
     return {**set_apart(row, (name,)), name: value}
 
 
-def document_of(page: StoredPage) -> Page | JsonDocument:
-    """A body that is neither HTML nor JSON, or is past their limits, reads as an empty page."""
-    body, content_type = page.body, page.headers.get("Content-Type", "")
-    kind = media.kind_of(content_type, body)
+def _call(function: Extract, page: PageView) -> list[Mapping[str, object]]:
     try:
-        if kind is Kind.JSON:
-            return JsonDocument(body, content_type)
-        return Page(body if kind is Kind.HTML else b"", page.url, content_type)
-    except ValueError:
-        return Page(b"", page.url)
-
-
-def _call(function: Extract, page: StoredPage) -> list[Mapping[str, object]]:
-    try:
-        given = function(page.view())
+        given = function(page)
         is_many = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
         found: list[object] = [] if given is None else list(given) if is_many else [given]
     except Exception as error:

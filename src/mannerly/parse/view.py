@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,9 +10,9 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from selectolax.lexbor import LexborNode
 
 from mannerly.model import Headers
-from mannerly.parse import charsets, media
+from mannerly.parse.document import Document
 from mannerly.parse.fields import FieldRule, matches, split_selector
-from mannerly.parse.html import Page, TooDeep, check_selector
+from mannerly.parse.html import Page, check_selector
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.maintext import main_text
 from mannerly.parse.media import Kind
@@ -68,10 +68,10 @@ class PageView:
     def __post_init__(self) -> None:
         object.__setattr__(self, "headers", CIMultiDictProxy(CIMultiDict(self.headers)))
 
-    @cached_property
+    @property
     def text(self) -> str:
         """The whole body, decoded as a browser would."""
-        return charsets.decode(self.body, self._content_type, html=self._kind is Kind.HTML)[0]
+        return self._document.text
 
     def css(self, selector: str) -> list[Element]:
         """The elements that match."""
@@ -87,31 +87,39 @@ class PageView:
 
     def json(self) -> Any:
         """The body as JSON. Raises ValueError if it is not."""
-        return JsonDocument(self.body, self._content_type).value
+        return JsonDocument(
+            self.body, self._document.content_type
+        ).value  # a fresh one: the caller may change it
 
     def main_text(self, *, markdown: bool = True) -> str | None:
         """An HTML page without its navigation, or a text file whole. None for anything else."""
-        if self._kind is Kind.HTML:
+        if self._document.kind is Kind.HTML:
             return main_text(self._html, markdown=markdown)
-        return self.text if self._kind is Kind.TEXT else None
-
-    @property
-    def _content_type(self) -> str:
-        return self.headers.get("Content-Type", "")
+        return self.text if self._document.kind is Kind.TEXT else None
 
     @cached_property
-    def _kind(self) -> Kind:
-        return media.kind_of(self._content_type, self.body)
+    def _document(self) -> Document:
+        return Document(self.url, self.headers, self.body)
 
     @cached_property
     def _html(self) -> Page:
-        try:
-            return Page(self.body if self._kind is Kind.HTML else b"", self.url, self._content_type)
-        except TooDeep:
-            return Page(b"", self.url)
+        return self._document.readable_page or Page(b"", self.url)
 
     @property
     def _root(self) -> Element:
         root = self._html.tree.root
         assert root is not None, "the parser always makes <html>"
         return Element(root, self._html)
+
+
+def view_of(document: Document, status: int, fetched_at: float) -> PageView:
+    """A view that shares what has been parsed already."""
+    at = datetime.fromtimestamp(fetched_at, UTC)
+    view = PageView(document.url, status, document.headers, document.body, at)
+    object.__setattr__(view, "_document", document)
+    return view
+
+
+def document_of(view: PageView) -> Document:
+    """What lies behind a view. It is no part of the view's public face."""
+    return view._document

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from mannerly.model import Response
 from mannerly.parse import headers as header_lines
 from mannerly.parse import media, urls
+from mannerly.parse.document import Document
 from mannerly.parse.html import Page
-from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
 from mannerly.preflight.findings import Lead, PageHints
 from mannerly.rules import rights
@@ -50,9 +50,8 @@ _LICENSING = re.compile(
 
 def read_hints(url: str, response: Response, site: rights.SitePolicy, agent: str, now: float) -> PageHints:
     """Raises ValueError for a body past a parser's limits."""
-    headers, content_type = response.headers, response.headers.get("Content-Type", "")
-    hints = PageHints(media.kind_of(content_type, response.body))
-    page = Page(response.body, url, content_type) if hints.kind is Kind.HTML else None
+    headers, document = response.headers, Document(url, response.headers, response.body)
+    hints, page = PageHints(document.kind), document.page
     related = [(link.url, link.rels) for link in header_lines.links(headers, url)]
     hints.has_next_link = any("next" in rels for _, rels in related)
     hints.apis = _first(_announced_apis(related))
@@ -61,11 +60,11 @@ def read_hints(url: str, response: Response, site: rights.SitePolicy, agent: str
     if page:
         _read_page(page, hints)
     elif hints.kind is Kind.JSON:
-        hints.items_path = items_path(JsonDocument(response.body, content_type).value)
+        hints.items_path = items_path(document.json.value)
     elif hints.kind is Kind.FEED:
         hints.feeds = [url]
     elif hints.kind is not Kind.SITEMAP:
-        labels = {media.media_type(content_type), media.download_type(url)}
+        labels = {media.media_type(document.content_type), media.download_type(url)}
         hints.download_types = sorted(label for label in labels if label and media.is_download(label))
     return hints
 

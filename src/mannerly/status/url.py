@@ -6,9 +6,9 @@ from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.waits import budget_statuses
 from mannerly.job import Job, Source
 from mannerly.model import Purpose, TaskState
-from mannerly.parse import media, urls
-from mannerly.parse.html import Page, TooDeep
-from mannerly.parse.media import Kind
+from mannerly.parse import urls
+from mannerly.parse.document import Document
+from mannerly.parse.html import Page
 from mannerly.rules import rights
 from mannerly.rules.rights import RightsVerdict
 from mannerly.rules.site import Site
@@ -39,7 +39,8 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
     if not (history or stored):
         return None
     origin, now = urls.origin(task.url), db.now()
-    page, headers = _page(task.url, stored), stored.headers if stored else None
+    page = Document(task.url, stored.headers, stored.body).readable_page if stored else None
+    headers = stored.headers if stored else None
 
     def site_at(moment: float) -> Site:
         return Site.of(origin, [*{one.url: one for one in history if one.fetched_at <= moment}.values()], job)
@@ -94,16 +95,6 @@ def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:
         for source in plan.sources.values()
     ]
     return [_status(db, plan, source, task) for source, task in known if task] or [_never_queued(plan, url)]
-
-
-def _page(url: str, stored: StoredResponse | None) -> Page | None:
-    content_type = stored.headers.get("Content-Type", "") if stored else ""
-    if stored is None or media.kind_of(content_type, stored.body) is not Kind.HTML:
-        return None
-    try:
-        return Page(stored.body, url, content_type)
-    except TooDeep:
-        return None
 
 
 def _grant(source: Source, url: str, stored: StoredResponse, page: Page | None) -> rights.Grant:

@@ -10,7 +10,7 @@ from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Response, TaskState
 from mannerly.parse import media, urls
 from mannerly.parse.archived import TOO_LARGE, TRUNCATED, UNDECODABLE
-from mannerly.parse.html import Page
+from mannerly.parse.document import Document
 from mannerly.parse.media import Kind
 from mannerly.parse.warc import Record
 from mannerly.rules.takedowns import Takedowns
@@ -176,15 +176,14 @@ def _unwanted(record: Record, url: str, source: SourcePlan) -> str | None:
 
 def _keep(entry: Entry, record: Record) -> str | None:
     """Make a page of the entry, or say why it is none."""
-    content_type = record.headers.get("Content-Type", "")
-    kind = media.kind_of(content_type, record.body)
-    if kind in (Kind.SITEMAP, Kind.FEED) or urls.path(entry.url) in _POLICY_PATHS:
+    document = Document(entry.url, record.headers, record.body)
+    if document.kind in (Kind.SITEMAP, Kind.FEED) or urls.path(entry.url) in _POLICY_PATHS:
         return NO_PAGE
     try:
-        title = Page(record.body, entry.url, content_type).title if kind is Kind.HTML else None
+        title = document.page.title if document.page else None
     except ValueError as error:
         return f"it could not be read: {error}"
-    headers, media_type = headers_to_json(record.headers), media.media_type(content_type)
+    headers, media_type = headers_to_json(record.headers), media.media_type(document.content_type)
     entry.capture = Capture(record.status, headers, media_type, Body.of(record.body), fetched_at=record.date)
     entry.state, entry.parsed = (
         TaskState.DONE,

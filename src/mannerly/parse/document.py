@@ -1,0 +1,67 @@
+"""One response's body, and what can be made of it. Each form is made once, when it is first asked for."""
+
+from functools import cached_property
+
+from mannerly.model import Headers
+from mannerly.parse import charsets, media
+from mannerly.parse.html import Page, TooDeep
+from mannerly.parse.jsons import JsonDocument
+from mannerly.parse.media import Kind
+
+
+class Document:
+    """Its readers share the tree and the JSON, so none may change them."""
+
+    def __init__(self, url: str, headers: Headers, body: bytes) -> None:
+        """`body` is free of content codings."""
+        self.url, self.headers, self.body = url, headers, body
+        self.content_type = headers.get("Content-Type", "")
+
+    @cached_property
+    def kind(self) -> Kind:
+        return media.kind_of(self.content_type, self.body)
+
+    @cached_property
+    def text(self) -> str:
+        """The whole body, decoded as a browser would."""
+        return charsets.decode(self.body, self.content_type, html=self.kind is Kind.HTML)[0]
+
+    @property
+    def page(self) -> Page | None:
+        """None if it is not HTML. Raises `TooDeep` for markup past the parser's limits."""
+        if isinstance(self._page, TooDeep):
+            raise self._page
+        return self._page
+
+    @property
+    def readable_page(self) -> Page | None:
+        """None if it is not HTML, or is past the parser's limits."""
+        return self._page if isinstance(self._page, Page) else None
+
+    @property
+    def json(self) -> JsonDocument:
+        """Whatever its kind. Raises ValueError if it is not JSON."""
+        if isinstance(self._json, ValueError):
+            raise self._json
+        return self._json
+
+    @cached_property
+    def content(self) -> Page | JsonDocument:
+        """What fields are read from. A body that is no readable HTML or JSON reads as an empty page."""
+        if self.kind is Kind.JSON and isinstance(self._json, JsonDocument):
+            return self._json
+        return self.readable_page or Page(b"", self.url)
+
+    @cached_property
+    def _page(self) -> Page | TooDeep | None:
+        try:
+            return Page(self.body, self.url, self.content_type) if self.kind is Kind.HTML else None
+        except TooDeep as error:
+            return error
+
+    @cached_property
+    def _json(self) -> JsonDocument | ValueError:
+        try:
+            return JsonDocument(self.body, self.content_type)
+        except ValueError as error:
+            return error
