@@ -6,7 +6,7 @@ import random
 import pytest
 
 from mannerly.parse.html import Page
-from mannerly.parse.maintext import article, main_text
+from mannerly.parse.maintext import article, extract, main_text
 
 WORDS = "the harbour pilot guides a ship through fog and past old buoys while gulls circle over its deck"
 MENU = (
@@ -140,3 +140,9 @@ def test_reading_leaves_no_trace_in_the_page_or_the_process():
 )
 def test_without_a_vote_the_page_is_believed_about_its_main_element(html, text):
     assert main_text(load(html)) == text
+
+
+def test_the_user_can_say_what_the_text_is():
+    page = load(f"{paragraphs(STORY)}<aside><p>High at <a href=t>six</a>.<p class=ad>Buy rope.</aside>")
+    assert extract(page, select="aside, aside p", drop=".ad").text == "High at six."
+    assert "[six](" in extract(page, select="aside", links=True).text

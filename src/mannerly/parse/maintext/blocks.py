@@ -84,7 +84,7 @@ class _Reader:
         self._nests: tuple[Nest, ...] = ()
         self._heading = 0
         self._style = ""
-        self._in_link = False
+        self._href = ""
         self._in_cell = False
         self._runs: list[Run] = []
         self._linked = 0
@@ -97,8 +97,8 @@ class _Reader:
 
     def _text(self, text: str) -> None:
         if text := inline.collapse(text):
-            self._runs.append(Run(text, self._style))
-            self._linked += self._in_link * len(text.strip())
+            self._runs.append(Run(text, self._style, self._href))
+            self._linked += bool(self._href) * len(text.strip())
 
     def _enter(self, node: LexborNode) -> Iterator[None]:
         tag = node.tag or ""
@@ -118,17 +118,17 @@ class _Reader:
             yield from self._block(node, tag)
 
     def _inline(self, node: LexborNode, tag: str) -> Iterator[None]:
-        outer = self._style, self._in_link
+        outer = self._style, self._href
         if tag in STYLES and (not self._style or STYLES[tag] == CODE):
             self._style = STYLES[tag]
         elif tag == "span" and "sig-inline" in classes(node):  # Sphinx's C expression
             self._style = CODE
         elif tag == "a":
-            self._in_link = "href" in node.attrs
-        elif tag == "sup" and _EXPONENT.fullmatch(node.text(deep=False)) and not self._in_link:
+            self._href = node.attrs.get("href") or ""
+        elif tag == "sup" and _EXPONENT.fullmatch(node.text(deep=False)) and not self._href:
             self._text("^")  # or 2 to the 31st would read 231
         yield
-        self._style, self._in_link = outer
+        self._style, self._href = outer
 
     def _block(self, node: LexborNode, tag: str) -> Iterator[None]:
         if not (tag == "p" and self._has_only_label()):

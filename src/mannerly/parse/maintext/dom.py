@@ -46,3 +46,20 @@ def classes(node: LexborNode) -> list[str]:
 def number(node: LexborNode, attribute: str, default: int) -> int:
     value = (node.attrs.get(attribute) or "").strip()
     return int(value) if value.isdecimal() and len(value) < 9 else default
+
+
+def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    """Each of the nodes once, but for those that lie in another."""
+    given = {node.mem_id: node for node in nodes}
+    is_covered = dict.fromkeys(given, True)
+    found = []
+    for node in given.values():
+        path, parent = [], node.parent
+        while parent is not None and parent.mem_id not in is_covered:
+            path.append(parent.mem_id)
+            parent = parent.parent
+        covered = parent is not None and is_covered[parent.mem_id]
+        is_covered.update(dict.fromkeys(path, covered))
+        if not covered:
+            found.append(node)
+    return found

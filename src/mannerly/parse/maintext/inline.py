@@ -1,7 +1,7 @@
 """The text within one block: runs of one style each, written plain or as Markdown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -27,6 +27,10 @@ class Run(NamedTuple):
     text: str
     """A line feed in it is a line break."""
     style: str = ""
+    href: str = ""
+
+
+Resolve = Callable[[str], str | None]
 
 
 def collapse(text: str) -> str:
@@ -38,19 +42,29 @@ def plain(runs: Iterable[Run]) -> str:
     return _tidy("".join(run.text for run in runs))
 
 
-def marked(runs: Iterable[Run]) -> str:
+def marked(runs: Iterable[Run], resolve: Resolve | None) -> str:
     """Markdown, with a backslash wherever the page's own text would be read as markup."""
+    pieces = []
+    for href, group in groupby(runs, lambda run: resolve(run.href) if resolve and run.href else None):
+        text = _styled(group)
+        if href and (core := text.strip()):
+            text = text.replace(core, f"[{core}](<{href}>)")
+        pieces.append(text)
+    return _tidy("".join(pieces))
+
+
+def _styled(runs: Iterable[Run]) -> str:
     merged = [
         Run("".join(run.text for run in group), style)
         for style, group in groupby(runs, lambda run: run.style)
     ]
     texts = [" ", *(run.text for run in merged), " "]
-    return _tidy("".join(_mark(run, texts[n][-1:], texts[n + 2][:1]) for n, run in enumerate(merged)))
+    return "".join(_mark(run, texts[n][-1:], texts[n + 2][:1]) for n, run in enumerate(merged))
 
 
-def paragraph(runs: Iterable[Run]) -> str:
+def paragraph(runs: Iterable[Run], resolve: Resolve | None) -> str:
     """As `marked`, for text that stands at the start of a line."""
-    return _BLOCK_MARKUP.sub(r"\g<0>\\", marked(runs))
+    return _BLOCK_MARKUP.sub(r"\g<0>\\", marked(runs, resolve))
 
 
 def _mark(run: Run, before: str, after: str) -> str:
