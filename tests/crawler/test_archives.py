@@ -182,6 +182,14 @@ def test_globs_folders_and_lists_lead_to_files(read, tmp_path):
     assert titles() == ["[d]", "a", "b", "c"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_list_is_read_however_it_was_saved(read, tmp_path, encoding):
+    (tmp_path / "café.warc.gz").write_bytes(warc("a"))
+    (tmp_path / "some.paths").write_bytes("café.warc.gz\r\n".encode(encoding))
+    assert read(start="some.paths").complete
+    assert titles() == ["a"]
+
+
 @pytest.mark.parametrize(
     ("data", "cause", "kept"),
     [

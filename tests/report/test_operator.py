@@ -107,6 +107,15 @@ def test_it_says_that_robots_txt_does_not_end_requests_under_a_permission(site, 
     assert "do not read robots.txt" in document.css_first("#opt-out").text()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_robots_txt_is_quoted_in_its_own_encoding(site, cli, tmp_path, encoding):
+    site.spread(0)
+    robots = "# Règles générales pour les robots\nUser-agent: *\nDisallow: /cart"
+    site["/robots.txt"] = Reply(robots.encode(encoding))
+    cli("crawl", site.url, "--rate", "unlimited")
+    assert robots in report(cli, tmp_path, "--host", site.host).text()
+
+
 def test_a_host_that_was_sent_nothing_is_an_error(site, cli):
     site.spread(0)
     cli("crawl", site.url, "--rate", "unlimited")

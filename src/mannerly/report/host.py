@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mannerly import replay
 from mannerly.errors import UsageError
 from mannerly.job import Job
-from mannerly.parse import urls
+from mannerly.parse import charsets, urls
 from mannerly.report import words
 from mannerly.report.check import audit_check
 from mannerly.report.host_stats import HostStats, Wait
@@ -129,7 +129,7 @@ def _robots(db: Database, stats: HostStats) -> Iterator[Part]:
     elif not stats.permissions:
         yield Paragraph("It could not be read, so no page was asked for.")
     for digest in [*newest][:MOST_VERSIONS]:
-        text = audit.robots_text(db, digest).decode("utf-8-sig", "replace").strip()
+        text = charsets.decode(audit.robots_text(db, digest), html=False)[0].strip()
         yield Paragraph(["As we last read it (", Code(digest[:DIGEST_BYTES].hex()), "):"], is_aside=True)
         yield Verbatim(text[:LONGEST_QUOTE] + "\n…" * (len(text) > LONGEST_QUOTE))
     for permission, count in stats.permissions.items():

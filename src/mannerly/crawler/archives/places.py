@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -23,6 +23,7 @@ from mannerly.job import Job
 from mannerly.net.faults import StreamCut
 from mannerly.parse import urls
 from mannerly.parse.media import GZIP_MAGIC
+from mannerly.parse.saved_text import SavedLines
 from mannerly.parse.warc import Stream, is_list_name, is_warc_name
 from mannerly.rules.verdict import MAX_ATTEMPTS
 
@@ -201,7 +202,10 @@ def _lines(stream: Stream) -> list[str]:
             raise UsageError("the list is cut short or damaged") from None
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(f"the list is over {MAX_LIST_BYTES // 10**6}MB")
-    lines = (line.strip() for line in data.decode("utf-8-sig", "replace").splitlines())
+    try:
+        lines = [line.strip() for line in SavedLines(BufferedReader(BytesIO(data)))]
+    except ValueError as error:
+        raise UsageError(f"the list cannot be read: {error}") from None
     return [line for line in lines if line and not line.startswith("#")]
 
 
