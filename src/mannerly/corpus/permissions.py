@@ -16,6 +16,7 @@ from mannerly.gate.session import GateSession
 from mannerly.gate.settings import Settings
 from mannerly.job import Source
 from mannerly.parse import urls
+from mannerly.rules import policy_history
 from mannerly.rules.rights import Rsl
 from mannerly.rules.site import PolicyFile, Site
 from mannerly.store import Database, overview, policies
@@ -72,7 +73,8 @@ class Permissions(ExitStack):
             return Policy(unchecked=(PERMITTED,))
         history, gaps = self._stored(origin)
         unchecked = tuple(f"{gap} ({self.excuse(source)})" for gap in gaps)
-        return Policy.of(history, page.fetched_at, page.robots_id, unchecked)
+        then = policy_history.at_fetch(history, page.fetched_at, page.robots_id)
+        return Policy(then, policy_history.newest(history), unchecked)
 
     def rsl(self, source: Source, url: str) -> Rsl | None:
         """An RSL file that a page names. None if it went unread."""
@@ -97,7 +99,7 @@ class Permissions(ExitStack):
         history = policies.history(self._db, origin_id) if origin_id else []
         if origin in self._refreshed:
             return history, []
-        site = Site.of(origin, policy.newest(history), self._job)
+        site = Site.of(origin, policy_history.newest(history), self._job)
         return history, policy.gaps(site, self._fresh_since, self._recipe.purpose)
 
     def _fetch_rsl(self, source: str, url: str) -> Rsl | None:

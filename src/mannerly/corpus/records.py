@@ -1,7 +1,6 @@
 """Make one stored page a document, or say why it is none. Pure, so any process on any machine may do it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from mannerly.corpus import privacy, quality
@@ -16,7 +15,7 @@ from mannerly.corpus.outcomes import (
     Reason,
     document_id,
 )
-from mannerly.corpus.policy import Files, Policy
+from mannerly.corpus.policy import Policy
 from mannerly.corpus.recipe import Recipe
 from mannerly.job import Job
 from mannerly.model import Purpose
@@ -26,11 +25,10 @@ from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.maintext import main_text
 from mannerly.parse.media import Kind
 from mannerly.rules import rights
+from mannerly.rules.policy_history import DENIED, Files, signals_then_and_now
 from mannerly.rules.site import Site
 from mannerly.store.pages import StoredPage
 from mannerly.units import iso_time
-
-THEN = " (when the page was fetched)"
 
 
 class Terms(NamedTuple):
@@ -96,18 +94,11 @@ class RecordBuilder:
         return Candidate(document, fingerprint(text).hex(), dict(masked + masked_in_title), rsl_files)
 
     def _signals(self, stored: StoredPage, page: Page | None, then: Site, now: Site) -> list[rights.Signal]:
-        url, agent, headers = stored.url, self._job.agent, stored.headers
-
-        def said(site: Site, when: str) -> list[rights.Signal]:
-            if denial := site.denial(url, agent, None, self._now):
-                raise _Excluded(Reason.OPT_OUT, denial + when)
-            return rights.signals(
-                url, agent=agent, site=site.policy, headers=headers, page=page, now=self._now
-            )
-
-        signals = said(now, "")
-        if then is not now:
-            signals += [replace(one, text=one.text + THEN) for one in said(then, THEN) if one not in signals]
+        signals = signals_then_and_now(
+            stored.url, self._job.agent, then, now, stored.headers, page, self._now
+        )
+        if denial := next((one.text for one in signals if one.where == DENIED), None):
+            raise _Excluded(Reason.OPT_OUT, denial)
         if not (verdict := rights.judge(self._recipe.purpose, signals)).allowed:
             raise _Excluded(Reason.OPT_OUT, str(verdict))
         return signals

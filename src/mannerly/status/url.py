@@ -1,6 +1,6 @@
 """The status of one URL: what became of it and why, its requests, and what it may be used for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.waits import budget_statuses
@@ -9,7 +9,7 @@ from mannerly.model import Purpose, TaskState
 from mannerly.parse import urls
 from mannerly.parse.document import Document
 from mannerly.parse.html import Page
-from mannerly.rules import rights
+from mannerly.rules import policy_history, rights
 from mannerly.rules.rights import RightsVerdict
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
@@ -41,21 +41,10 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
     origin, now = urls.origin(task.url), db.now()
     page = Document(task.url, stored.headers, stored.body).readable_page if stored else None
     headers = stored.headers if stored else None
-
-    def site_at(moment: float) -> Site:
-        return Site.of(origin, [*{one.url: one for one in history if one.fetched_at <= moment}.values()], job)
-
-    def said_by(site: Site) -> list[rights.Signal]:
-        found = rights.signals(
-            task.url, agent=job.agent, site=site.policy, headers=headers, page=page, now=now
-        )
-        denial = site.denial(task.url, job.agent, None, now)
-        return [rights.Signal("may not be fetched", denial, frozenset(Purpose)), *found] if denial else found
-
-    site = site_at(now)
-    signals = said_by(site)
-    earlier = [one for one in said_by(site_at(task.fetched_at or now)) if one not in signals]
-    signals += [replace(one, text=f"{one.text} (when the page was fetched)") for one in earlier]
+    robots_id = policies.robots_id_of(db, task.capture_id)
+    then = Site.of(origin, policy_history.at_fetch(history, task.fetched_at or now, robots_id), job)
+    site = Site.of(origin, policy_history.newest(history), job)
+    signals = policy_history.signals_then_and_now(task.url, job.agent, then, site, headers, page, now)
     if source.allows is not None:
         allows = f"allows this source for {', '.join(source.allows) or 'nothing'}"
         signals.append(rights.Signal("the job", allows, frozenset(Purpose) - set(source.allows)))

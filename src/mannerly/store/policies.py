@@ -27,6 +27,12 @@ def history(db: Database, origin_id: int) -> list[PolicyFile]:
     return _files(db, _FILES.format("TRUE"), origin_id)
 
 
+def robots_id_of(db: Database, capture_id: int | None) -> int | None:
+    """The robots.txt that admitted a capture's request."""
+    robots_id: int | None = db.value("SELECT robots_id FROM capture WHERE id = $1", capture_id)
+    return robots_id
+
+
 def ask(db: Database, source_id: int, lane_id: int, role: Role, url: str) -> bool:
     """Queue the request that this lane waits for. False if there is one already, wherever it has got to."""
     return bool(
