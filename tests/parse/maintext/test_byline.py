@@ -27,6 +27,7 @@ def json_ld(*items):
             {"@type": "Person", "@id": "#a", "name": "Ada Reed"},
         ),
         '<meta name=Author content="By Ada Reed"><meta property=article:published_time content=2025-03-04>',
+        "<meta itemprop=author content='Ada Reed'><meta itemprop=datePublished content=2025-03-04>",
         "<p itemprop=author>Our <b itemprop=name>Ada Reed</b><p itemprop=datePublished>March 4th, 2025",
         '<a rel=author href=/ada>Ada\n Reed</a><time class=published datetime="2025-03-04">Tuesday</time>',
     ],

@@ -36,7 +36,9 @@ _MARKED_DATE = "[itemprop~=datePublished], time[pubdate], .dt-published, time.pu
 _OF_OTHERS = re.compile(r"(?<!has-)comment(?!ary)|related|sidebar|/Review$", re.IGNORECASE)
 
 _BY = re.compile(r"^(?:(?:written|posted|words) )?(?:by|von|par|por)\b:? *|^author: *", re.IGNORECASE)
-_NO_NAME = re.compile(r"://|^www\.|@|^\W*$|^(?:admin\w*|author|unknown|null|none)$|[{}<>]", re.IGNORECASE)
+_NO_NAME = re.compile(
+    r"://|^www\.|@|^\W*$|^(?:admin\w*|author|unknown|undefined|null|none)$|[{}<>]", re.IGNORECASE
+)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DATES = [
@@ -124,7 +126,7 @@ def _marked(page: Page, selector: str) -> Iterator[LexborNode]:
 
 def _is_of_others(node: LexborNode | None) -> bool:
     """Whether it lies in a comment, a customer's review or a teaser."""
-    while node is not None and node.tag not in ("body", "main"):
+    while node is not None and node.tag not in ("html", "body", "main"):
         names = (node.attrs.get(name) or "" for name in ("id", "class", "itemtype"))
         if node.tag in ("aside", "nav") or any(map(_OF_OTHERS.search, names)):
             return True
