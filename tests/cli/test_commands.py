@@ -88,6 +88,13 @@ def test_robots_judges_a_file_for_any_agent(cli):
     assert [(line["allowed"], line["line"]) for line in ran.lines] == [(False, 2), (True, 3)]
 
 
+@pytest.mark.parametrize(("path", "judged"), [("/cart?a=1", "/cart?a=1"), ("", "/"), ("/robots.txt", "/")])
+def test_robots_judges_a_url_that_is_given_alone(site, cli, path, judged):
+    site.robots("Disallow: /cart")
+    [line] = cli("robots", site.url + path, "--json").lines
+    assert (line["url"], line["allowed"]) == (judged, judged == "/")
+
+
 def test_robots_asks_a_site_and_leaves_no_store(site, cli):
     site.robots("Disallow: /cart")
     assert "Disallow: /cart" in cli("robots", site.url, "/cart").out

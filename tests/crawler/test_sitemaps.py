@@ -73,7 +73,7 @@ def test_a_cut_file_gives_what_it_has_and_says_so(site, crawl, sitemap):
 def test_no_entity_is_fetched_and_a_flaw_costs_one_entry(site, crawl, sitemap):
     doctype = f'<!DOCTYPE urlset [<!ENTITY x SYSTEM "{site.url}/entity">]>'
     site["/sitemap.xml"] = Reply(doctype + sitemap("/1", "/&x;", "http://[", "/2").body, type="text/xml")
-    crawl(site.url + "/sitemap.xml")
+    crawl(site.url + "/sitemap.xml", code=3)
     assert site.targets == ["/sitemap.xml", "/1", "/2"]
 
 

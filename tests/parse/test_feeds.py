@@ -2,14 +2,19 @@ import json
 
 import pytest
 
-from mannerly.parse.feeds import Entry, read_feed
+from mannerly.parse.entries import Entry
+from mannerly.parse.feeds import Feed, read_feed
 
 BLOG = "https://a.example/blog/"
 NEW_YEAR = 1_704_067_200
 
 
+def feed(body):
+    return read_feed(body if isinstance(body, bytes) else body.encode(), BLOG + "feed")
+
+
 def read(body):
-    return list(read_feed(body if isinstance(body, bytes) else body.encode(), BLOG + "feed"))
+    return feed(body).entries
 
 
 def rss(*items):
@@ -73,6 +78,62 @@ def test_no_entity_is_resolved(tmp_path):
     assert "secret" not in str(found)
 
 
-@pytest.mark.parametrize("body", ["", "{", '{"items": 1}', "<html>", "feed.xml"])
-def test_what_is_no_feed_has_no_entries(body):
+@pytest.mark.parametrize("body", ["{", '{"items": 1}', "<html>", "feed.xml"])
+def test_what_is_no_feed_has_no_entries_and_says_so(body):
     assert read(body) == []
+    assert feed(body).loss
+
+
+@pytest.mark.parametrize("body", ["", "<feed/>", rss(), '{"items": []}', rss("<title>A podcast</title>")])
+def test_an_empty_feed_has_lost_nothing(body):
+    assert feed(body) == Feed()
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        "<title><![CDATA[left open</title>",
+        "<!-- left open",
+        "<title><![CDATA[<item> <!-- <![CDATA[ ]]></title>",
+        '<enclosure url="a"b" />',
+        "<br />\n<b>Warning</b>:  No date in <b>/srv/feed.php</b> on line <b>8</b><br />\n",
+    ],
+)
+def test_a_flaw_in_one_entry_loses_nothing(flaw):
+    body = rss(f"<link>1</link>{flaw}", "<title><![CDATA[Two]]></title><link>2</link>")
+    assert feed(body) == Feed([Entry(BLOG + "1"), Entry(BLOG + "2")])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        rss("<link>one</link>", "<link><![CDATA[two]]></link>"),
+        rss(f"<guid>{BLOG}one</guid>", f"<guid>{BLOG}two</guid>"),
+        '<feed><entry><link href="one"/></entry><entry><link href="two"/></entry></feed>',
+        json.dumps({"items": [{"url": "one", "title": "1, 2"}, {"url": "two"}]}),
+    ],
+)
+def test_a_cut_anywhere_gives_only_whole_entries_and_says_so(body):
+    whole = [Entry(BLOG + "one"), Entry(BLOG + "two")]
+    for end in range(1, len(body) - 1):
+        found = feed(body[:end])
+        assert found.loss
+        assert found.entries == whole[: len(found.entries)]
+    assert feed(body[: body.index("two")]) == Feed(whole[:1], loss="it is cut short")
+
+
+def test_a_bare_quote_in_a_json_feed_loses_nothing():
+    assert feed('{"items": [{"title": "a "b" c", "url": "1"}]}') == Feed([Entry(BLOG + "1")])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<feed xmlns="http://www.w3.org/2005/Atom"><link rel="next" href="?p=2"/></feed>',
+        '<feed xmlns="http://www.w3.org/2005/Atom"><link rel="prev-archive" href="?p=2"/></feed>',
+        '<rss xmlns:a="http://www.w3.org/2005/Atom"><channel><a:link rel="next" href="?p=2"/></rss>',
+        '{"items": [], "next_url": "?p=2"}',
+    ],
+)
+def test_a_feed_names_its_next_page(body):
+    assert feed(body) == Feed(next_url=BLOG + "feed?p=2")

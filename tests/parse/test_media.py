@@ -4,6 +4,7 @@ import pytest
 
 from mannerly.parse.media import Kind, download_type, is_download, kind_of, media_type
 
+WARNING = b"<br />\n<b>Deprecated</b>: an old call in <b>/srv/a.php</b> on line <b>8</b><br />\n"
 SITEMAP = b'\xef\xbb\xbf\n<?xml version="1.0"?><?xml-stylesheet href="a.xsl"?><!-- <html> --><urlset>'
 
 
@@ -27,6 +28,14 @@ def test_a_media_type_is_bare_and_in_lower_case():
         ("", "<s:sitemapindex>".encode("utf-16"), Kind.SITEMAP),
         ("text/xml", b'<!DOCTYPE rss [<!ENTITY a "b">]><rss>', Kind.FEED),
         ("text/html", b"<feed>", Kind.FEED),
+        ("text/html", WARNING * 100 + b"<rss>", Kind.FEED),
+        ("text/html", WARNING + b'{"a": 1}', Kind.JSON),
+        ("text/html", WARNING + b"<p>Hello", Kind.HTML),
+        ("text/html", b'cache miss<br><?xml version="1.0"?><urlset>', Kind.SITEMAP),
+        ("text/xml", b"cache miss<urlset>", Kind.SITEMAP),
+        ("text/html", b'<pre><?xml version="1.0"?><rss>', Kind.HTML),
+        ("text/plain", b'Start with <?xml version="1.0"?><rss>', Kind.TEXT),
+        ("text/xml", b"<answer><feed/></answer>", Kind.OTHER),
         ("", b'<rdf:RDF xmlns="http://purl.org/rss/1.0/">', Kind.FEED),
         ("application/json", b'{"version": "https://jsonfeed.org/version/1.1"}', Kind.FEED),
         ("text/html", b' {"a": "<p>"}', Kind.JSON),

@@ -3,10 +3,13 @@ import gzip
 import pytest
 
 from mannerly.parse import sitemaps
-from mannerly.parse.sitemaps import Entry, SitemapCut, read_sitemap
+from mannerly.parse.entries import Entry
+from mannerly.parse.sitemaps import NO_SITEMAP, read_sitemap
 
 SITE = "https://a.example"
 NEW_YEAR = 1_704_067_200.0
+WARNING = "<br />\n<b>Notice</b>:  Undefined index in <b>/srv/map.php</b> on line <b>8</b><br />\n"
+PLAIN_WARNING = "\nWarning: Undefined index in /srv/map.php on line 8\n"
 
 
 def entry(path):
@@ -19,6 +22,11 @@ def read(body):
 
 def paths(body):
     return [found.url.removeprefix(SITE) for found in read(body)]
+
+
+def outcome(body):
+    sitemap = read(body)
+    return [found.url.removeprefix(SITE) for found in sitemap], sitemap.loss
 
 
 def test_an_index_lists_sitemaps():
@@ -107,25 +115,60 @@ def test_no_entry_is_lost_between_chunks_or_gzip_members(form):
 
 @pytest.mark.parametrize("text", [f"{entry('/1')}<url><loc>{SITE}/ha", f"{SITE}/1\n{SITE}/ha"])
 def test_a_cut_archive_gives_what_is_whole_and_says_so(text):
-    entries = read(gzip.compress(text.encode())[:-4])
-    assert next(entries).url == SITE + "/1"
-    with pytest.raises(SitemapCut, match="cut short"):
-        next(entries)
+    assert outcome(gzip.compress(text.encode())[:-4]) == (["/1"], "its gzip data is cut short or damaged")
 
 
 def test_unpacking_stops_at_the_limit(monkeypatch):
     monkeypatch.setattr(sitemaps, "MAX_SITEMAP_BYTES", 2**20)
-    entries = read(gzip.compress((entry("/1") + " " * 2**20 + entry("/2")).encode()))
-    assert next(entries).url == SITE + "/1"
-    with pytest.raises(SitemapCut, match="larger than 1 MiB"):
-        next(entries)
+    body = gzip.compress((entry("/1") + " " * 2**20 + entry("/2")).encode())
+    assert outcome(body) == (["/1"], "it is larger than 1 MiB unpacked")
 
 
 @pytest.mark.parametrize("template", ["{}\n", "<url><loc>{}</loc></url>"])
 def test_junk_is_read_only_up_to_a_limit(monkeypatch, template):
     monkeypatch.setattr("mannerly.parse.sitemaps.MAX_BAD_ENTRIES", 2)
-    places = ["https://a.example/1", "x", "x", "https://a.example/2", "x", "https://a.example/3"]
-    entries = read_sitemap("".join(map(template.format, places)).encode(), "https://a.example/map")
-    assert [next(entries).url, next(entries).url] == [places[0], places[3]]
-    with pytest.raises(SitemapCut, match="more than 2 entries that are no URL"):
-        next(entries)
+    places = [SITE + "/1", "x/y", "x/y", SITE + "/2", "x/y", SITE + "/3"]
+    body = "".join(map(template.format, places))
+    assert outcome(body) == (["/1", "/2"], "it has more than 2 entries that are no URL")
+
+
+def test_a_cut_anywhere_gives_only_whole_entries_and_says_so():
+    body = f'<?xml version="1.0"?><urlset xmlns="x">{entry("/one")}{entry("/two")}</urlset>'
+    for end in range(body.index("<urlset") + 1, len(body)):
+        found, loss = outcome(body[:end])
+        assert loss
+        assert found == ["/one", "/two"][: len(found)]
+    assert outcome(body[: body.index("/two")]) == (["/one"], "it is cut short")
+
+
+@pytest.mark.parametrize("loc", ["a.example/2", f"{SITE}/a<b", f"{SITE}/&a;"])
+def test_an_entry_that_cannot_be_read_is_a_loss(loc):
+    body = f"<urlset>{entry('/1')}<url><loc>{loc}</loc></url></urlset>"
+    assert outcome(body) == (["/1"], "the URL of 1 of its entries cannot be read")
+
+
+@pytest.mark.parametrize("warning", [WARNING, PLAIN_WARNING])
+def test_a_scripts_warnings_cost_nothing(warning):
+    body = f"{warning}<urlset>{warning}<url><loc>{warning}{SITE}/1</loc></url>{entry('/' + warning + '2')}"
+    assert outcome(body + "</urlset>") == (["/1", "/2"], None)
+    assert outcome(f"{warning}{SITE}/1\n{warning}{SITE}/2") == (["/1", "/2"], None)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "",
+        " \r\n",
+        gzip.compress(b""),
+        '<?xml version="1.0"?>\n<!-- none yet -->',
+        '<urlset xmlns="x"/>',
+        "<urlset><url><loc/></url><url><loc> </loc></url><url><loc>ftp://a.example/</loc></url></urlset>",
+    ],
+)
+def test_an_empty_sitemap_has_lost_nothing(body):
+    assert outcome(body) == ([], None)
+
+
+@pytest.mark.parametrize("body", ["<html><h1>Not found</h1></html>", "Not found.", '{"error": 1}'])
+def test_another_document_is_no_sitemap(body):
+    assert outcome(body) == ([], NO_SITEMAP)

@@ -69,13 +69,15 @@ def job(tmp_path, site):
     return write
 
 
-def test_a_large_index_is_judged_by_a_sample(cli, site, job):
+@pytest.mark.parametrize(("files", "pages", "words"), [(6, 6, "12 pages;"), (30, 9, "at least 18 pages")])
+def test_an_index_is_counted_whole_or_as_a_least_number(cli, site, job, files, pages, words):
     site.robots(f"Sitemap: {site.url}/index")
     site["/docs/"] = page("Docs")
-    site["/index"] = index(f"{site.url}/part?{number}" for number in range(30))
+    site["/index"] = index(f"{site.url}/part?{number}" for number in range(files))
     site["/part"] = lambda visit: urlset(f"{site.url}/{part}/{visit.target}" for part in ("docs", "blog"))
     found = cli("inspect", job(start="/docs/"), "--json").json
-    assert (found["pages"], found["estimated"], len(site.visits("/part"))) == (30, True, 3)
+    assert (found["pages"], found["estimated"], len(site.visits("/part"))) == (pages, pages < files, pages)
+    assert words in cli("inspect", job(start="/docs/")).out
 
 
 def test_a_page_in_place_of_the_guessed_sitemap_is_none(cli, site, job):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -25,14 +26,15 @@ def robots(
     \b
     Examples:
       mannerly robots robots.txt /cart /product/7 --agent GPTBot
-      mannerly robots https://shop.example /cart --contact me@example.org
+      mannerly robots https://shop.example/cart --contact me@example.org
     """
     from mannerly.rules.robots import Robots
 
     is_url = file_or_url.lower().startswith(("http://", "https://"))
     body = _fetched(web_address(file_or_url), contact, store) if is_url else _read(Path(file_or_url))
     rules = Robots.parse(body, agent)
-    rulings = [(url, rules.ruling(_absolute(url))) for url in urls or ["/"]]
+    asked = urls or [_target(file_or_url) if is_url else "/"]
+    rulings = [(url, rules.ruling(_absolute(url))) for url in asked]
     if as_json:
         terminal.print_json(
             {"url": url, "allowed": ruling.allowed, "line": ruling.line, "rule": ruling.rule or None}
@@ -62,6 +64,13 @@ def _fetched(url: str, contact: str | None, store: str | None) -> bytes:
 
     with GateSession.visiting(session_job(url, contact=contact, as_flags=True), store) as session:
         return session.robots_txt(url)
+
+
+def _target(url: str) -> str:
+    """The path and query of a URL that is given alone. That of robots.txt itself stands for the site."""
+    parts = urlsplit(url)
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    return "/" if target == "/robots.txt" else target
 
 
 def _absolute(url: str) -> str:

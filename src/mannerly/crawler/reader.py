@@ -7,9 +7,10 @@ from mannerly.crawler.paging import Pager
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Headers
 from mannerly.parse import media, urls
+from mannerly.parse.entries import Entry
 from mannerly.parse.html import Page
 from mannerly.parse.media import Kind
-from mannerly.parse.sitemaps import Entry, is_url_list, read_sitemap
+from mannerly.parse.sitemaps import NO_SITEMAP, is_url_list, read_sitemap
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import (
@@ -86,9 +87,11 @@ class Reader:
         elif kind is Kind.FEED:
             from mannerly.parse.feeds import read_feed
 
-            self._feed(read_feed(body, task.url, content_type))
+            self._feed(read_feed(body, task.url, content_type).entries)
         elif kind is Kind.SITEMAP or is_named_sitemap(task):
-            self._sitemap(read_sitemap(body, task.url))
+            self._sitemap(sitemap := read_sitemap(body, task.url))
+            if sitemap.loss not in (None, NO_SITEMAP):
+                raise ValueError(sitemap.loss)
         elif kind is Kind.HTML:
             self._page(Page(body, task.url, content_type), headers, pager)
         else:

@@ -1,65 +1,124 @@
 """The entries of RSS, Atom and JSON feeds."""
 
-import json
 import re
 from calendar import timegm
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from html import escape
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 from mannerly.parse import urls
 from mannerly.parse.charsets import decode
-from mannerly.parse.sitemaps import Entry, w3c_time
+from mannerly.parse.entries import CUT_SHORT, Entry, names_no_page, unreadable, w3c_time
+from mannerly.parse.loose_json import read_loose_json
+from mannerly.parse.script_warnings import without_warnings
 
-__all__ = ["Entry", "read_feed"]
+NO_FEED = "it is no feed"
 
-_ROOT = re.compile(r"<(?:[\w.-]++:)?(?:rss|feed|rdf)[\s>]", re.IGNORECASE)
-_ID_THAT_IS_NO_URL = re.compile(r"<(guid|id)(?:\s[^<>]*+)?(?<!/)>(?!\s*+(?:<!\[CDATA\[\s*+)?https?://)")
+_ROOT = re.compile(r"<((?:[\w.-]++:)?(?:rss|feed|rdf))(?:[\s/][^<>]*+)?>", re.IGNORECASE)
+_ENTRY = re.compile(r"<(?:atom:)?(?:item|entry)(?:\s[^<>]*+)?(?<!/)>")
+_ID_THAT_IS_NO_URL = re.compile(r"<(guid|id)(?:\s[^<>]*+)?(?<!/)>(?!\s*+https?://)")
 # The lenient parser would read the "&copy" of "?a=1&copy=2" as an entity, and stumbles over impossible ones.
-_CDATA_OR_BARE_AMPERSAND = re.compile(
-    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?![A-Za-z]\w*+;|#(?:3[2-9]|[4-9][0-9]|0?[0-9]{3,4}|0[0-9]{2});"
-    r"|#x(?!0*[Dd][89A-Fa-f]..;)[0-9A-Fa-f]{1,4};)",
+_BARE_AMPERSAND = re.compile(
+    r"&(?![A-Za-z]\w*+;|#(?:3[2-9]|[4-9][0-9]|0?[0-9]{3,4}|0[0-9]{2});"
+    r"|#x(?!0*[Dd][89A-Fa-f]..;)[0-9A-Fa-f]{1,4};)"
+)
+# One that is left open must not swallow the entries after it.
+_CDATA_OR_COMMENT = re.compile(
+    r"<!\[CDATA\[(?P<text>(?:[^\]<]++|(?!\]\]>|</(?:item|entry)>\s*+<(?:item|entry|/channel|/feed)\b).)*+)"
+    r"(?P<closed>\]\]>)?|<!--(?:(?:(?!<!--|-->).)*+-->)?",
     re.DOTALL,
 )
 
 
-def read_feed(body: bytes, url: str, content_type: str = "") -> Iterator[Entry]:
+@dataclass(frozen=True, slots=True)
+class Feed:
+    entries: list[Entry] = field(default_factory=list)
     """The page of each entry that has one, with the time of its last change."""
-    text = decode(body, content_type, html=False)[0].lstrip()
-    for href, lastmod in _json_entries(text) if text.startswith("{") else _xml_entries(text, url):
-        if isinstance(href, str) and href.strip() and (page := urls.resolve(href, url)):
-            yield Entry(page, lastmod)
+    next_url: str | None = None
+    """Its next page or the archive before it (RFC 5005), or a JSON Feed's `next_url`."""
+    loss: str | None = None
+    """Why it may have listed more, such as "it is cut short". `NO_FEED` for any other document."""
 
 
-def _json_entries(text: str) -> Iterator[tuple[object, float | None]]:
-    try:
-        items = json.loads(text, strict=False).get("items")
-    except (ValueError, RecursionError):
-        return
-    for item in items if isinstance(items, list) else ():
-        if isinstance(item, dict):
-            changed = item.get("date_modified") or item.get("date_published")
-            yield item.get("url") or _permalink(item.get("id")), w3c_time(str(changed)[:64])
+class _Item(NamedTuple):
+    href: object
+    lastmod: float | None
 
 
-def _xml_entries(text: str, url: str) -> Iterator[tuple[object, float | None]]:
+def read_feed(body: bytes, url: str, content_type: str = "") -> Feed:
+    """An empty file is an empty feed."""
+    text = without_warnings(decode(body, content_type, html=False)[0]).strip()
+    if not text:
+        return Feed()
+    return _json_feed(text, url) if text.startswith("{") else _xml_feed(text, url)
+
+
+def _feed(url: str, items: Iterable[_Item], next_href: object, loss: str | None, missed: int = 0) -> Feed:
+    entries = []
+    for href, lastmod in items:
+        if isinstance(href, str) and not names_no_page(href):
+            if page := urls.resolve(href, url):
+                entries.append(Entry(page, lastmod))
+            else:
+                missed += 1
+    next_url = urls.resolve(next_href, url) if isinstance(next_href, str) else None
+    return Feed(entries, None if next_url == url else next_url, loss or unreadable(missed))
+
+
+def _json_feed(text: str, url: str) -> Feed:
+    values, unread, is_cut = read_loose_json(text)
+    loss = CUT_SHORT if is_cut else "a part of its JSON cannot be read" if unread else None
+    feed = values[0] if values and isinstance(values[0], dict) else {}
+    if not isinstance(feed.get("items"), list):
+        return Feed(loss=loss or NO_FEED)
+    items = (
+        _Item(
+            item.get("url") or _permalink(item.get("id")),
+            w3c_time(str(item.get("date_modified") or item.get("date_published"))[:64]),
+        )
+        for item in feed["items"]
+        if isinstance(item, dict)
+    )
+    return _feed(url, items, feed.get("next_url"), loss)
+
+
+def _xml_feed(text: str, url: str) -> Feed:
     import feedparser
 
     root = _ROOT.search(text)
     if root is None:
-        return
+        return Feed(loss=NO_FEED)
     # Starting at the root leaves any DTD behind, and with it every entity that could be expanded or fetched.
-    document = _CDATA_OR_BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", text[root.start() :])
+    document = _BARE_AMPERSAND.sub("&amp;", _CDATA_OR_COMMENT.sub(_as_text, text[root.start() :]))
     document = _ID_THAT_IS_NO_URL.sub(r'<\1 isPermaLink="false">', document)
-    feed = feedparser.parse(
+    parsed = feedparser.parse(
         BytesIO(document.encode()),  # it would fetch a string, and open bytes as a file name
         response_headers={"content-type": "application/xml; charset=utf-8", "content-location": url},
         resolve_relative_uris=False,
         sanitize_html=False,
     )
-    for entry in feed.entries:
-        changed = dict(entry).get("updated_parsed") or entry.get("published_parsed")
-        yield _page_of(entry), timegm(changed) if changed and changed.tm_year > 0 else None
+    is_whole = root[0].endswith("/>") or f"</{root[1]}" in document
+    links = {link.get("rel"): link.get("href") for link in parsed.feed.get("links", ())}
+    return _feed(
+        url,
+        (_Item(_page_of(entry), _time_of(entry)) for entry in parsed.entries),
+        links.get("next") or links.get("prev-archive"),
+        None if is_whole else CUT_SHORT,
+        missed=max(len(_ENTRY.findall(document)) - len(parsed.entries), 0),
+    )
+
+
+def _as_text(section: re.Match[str]) -> str:
+    if section["closed"]:
+        return escape(section["text"], quote=False)
+    return (section["text"] or "").replace("<![CDATA[", "").replace("<!--", "")
+
+
+def _time_of(entry: dict[str, Any]) -> float | None:
+    changed = dict(entry).get("updated_parsed") or entry.get("published_parsed")
+    return timegm(changed) if changed and changed.tm_year > 0 else None
 
 
 def _page_of(entry: dict[str, Any]) -> object:

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from mannerly.parse.html import Page
 from mannerly.parse.jsons import JsonDocument, select
+from mannerly.parse.linked_data import LinkedData
 from mannerly.parse.numbers import parse_number
 
 ROW_COLUMNS = ("url", "source", "fetched_at")
@@ -78,7 +79,9 @@ class Extractor:
         ]
 
     def _read(self, document: Page | JsonDocument) -> Iterator[tuple[object, Record]]:
-        linked_data = _linked_data(document) if any(rule.jsonld for rule in self._rules) else []
+        is_linked = isinstance(document, Page) and any(rule.jsonld for rule in self._rules)
+        blocks = document.linked_data() if isinstance(document, Page) and is_linked else LinkedData(())
+        linked_data = _linked_data(blocks)
         for item in self._items(document):
             record = Record(_own_keys(item) if self._each and not self._rules else {}, {})
             for rule in self._rules:
@@ -88,6 +91,8 @@ class Extractor:
                     else matches(rule, item, document)
                 )
                 record.values[rule.name], problem = _settle(rule, found)
+                if rule.jsonld and (rule.list or record.values[rule.name] is None):
+                    problem = blocks.loss(rule.jsonld) or problem
                 if problem:
                     record.problems[rule.name] = problem
             yield item, record
@@ -201,10 +206,10 @@ def _number(value: object, decimal: str | None) -> int | float | None:
     raise ValueError(f"{json.dumps(value)[:60]} is not a number")
 
 
-def _linked_data(document: Page | JsonDocument) -> list[object]:
+def _linked_data(blocks: LinkedData) -> list[object]:
     """The page's JSON-LD items, held to the same limits as any JSON."""
     items = []
-    for item in document.json_ld() if isinstance(document, Page) else ():
+    for item in blocks.items:
         try:
             items.append(JsonDocument(json.dumps(item).encode()).value)
         except (ValueError, RecursionError):

@@ -1,14 +1,13 @@
 """One HTML page, parsed once, and what a crawler wants to know of it."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
-from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from mannerly.parse import urls
 from mannerly.parse.charsets import to_utf8
+from mannerly.parse.linked_data import LinkedData
 from mannerly.parse.markup import TooDeep, parse
 from mannerly.parse.media import media_type
 
@@ -24,7 +23,6 @@ _REFRESH = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json")
-_JSON_STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*+"?)|/\*.*?(?:\*/|\Z)|//[^\n]*|,(?=\s*[\]}])', re.DOTALL)
 _UNSEEN = re.compile("script|style|template|noscript|iframe|noembed|noframes|title|datalist")
 _BLOCK = re.compile(
     "address|article|aside|blockquote|br|caption|d[dlt]|details|div|fieldset|figcaption|figure|footer|form"
@@ -78,18 +76,11 @@ class Page:
         return list(dict.fromkeys(filter(None, found)))
 
     def json_ld(self) -> list[object]:
-        """Every JSON-LD item, with lists and graphs flattened. A block beyond repair is left out."""
-        items: list[object] = []
-        pending = [_lenient_json(node.text()) for node in self.tree.css('script[type*="ld+json" i]')][::-1]
-        while pending:
-            item = pending.pop()
-            if isinstance(item, list):
-                pending += reversed(item)
-            elif isinstance(item, dict):
-                pending.append(item.pop("@graph", None))
-                if item.keys() - {"@context"}:
-                    items.append(item)
-        return items
+        """Every JSON-LD item, with lists and graphs flattened."""
+        return self.linked_data().items
+
+    def linked_data(self) -> LinkedData:
+        return LinkedData(node.text() for node in self.tree.css('script[type*="ld+json" i]'))
 
     def text(self) -> str:
         """What a reader sees, a line to each block."""
@@ -182,21 +173,3 @@ def _visible(root: LexborNode | None) -> Iterator[str]:
         elif node.is_element_node and not _UNSEEN.fullmatch(node.tag or "") and "hidden" not in node.attrs:
             edge = "\0" if _BLOCK.fullmatch(node.tag or "") else ""
             pending += [edge, *reversed(list(node.iter(include_text=True))), edge]
-
-
-def _lenient_json(text: str) -> object:
-    """JSON as templates print it: wrapped, commented, escaped, with raw newlines or a comma too many."""
-    start = re.search(r"(?<!<!)(?<!CDATA)[\[{]", text)
-    if start is None:
-        return None
-    text = text[start.start() :]
-    for repair in (str, _without_slips, unescape):
-        try:
-            return json.JSONDecoder(strict=False).raw_decode(repair(text))[0]
-        except (ValueError, RecursionError):
-            continue
-    return None
-
-
-def _without_slips(text: str) -> str:
-    return _JSON_STRING_OR_SLIP.sub(lambda match: match[1] or "", text)

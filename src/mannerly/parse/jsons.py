@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+from mannerly.parse.script_warnings import below_warnings
+
 if TYPE_CHECKING:
     from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathQuery
 
@@ -24,7 +26,7 @@ class JsonDocument:
     """A parsed JSON body. NaN and infinities become null. Raises ValueError if it is not JSON."""
 
     def __init__(self, body: bytes, content_type: str = "") -> None:
-        text = _decode(body, content_type)
+        text = _decode(below_warnings(body), content_type)
         too_deep = ValueError(f"the JSON nests more than {DEEPEST} levels deep")
         try:
             self.value: Any = json.loads(

@@ -7,6 +7,7 @@ import zlib
 from enum import StrEnum
 
 from mannerly.parse import urls
+from mannerly.parse.script_warnings import below_warnings
 
 GZIP_MAGIC = b"\x1f\x8b"
 SNIFF_BYTES = 4096
@@ -30,6 +31,9 @@ _BY_ROOT = {
     **dict.fromkeys((b"urlset", b"sitemapindex"), Kind.SITEMAP),
     **dict.fromkeys((b"rss", b"feed"), Kind.FEED),
 }
+_STRAY_OUTPUT = re.compile(
+    rb"(?:[^<]++|<(?!\?xml|html|body|pre|code|textarea|!doctype|urlset|sitemapindex|rss|feed))*+"
+)
 _HTML_TAG = re.compile(rb"<(?:html|body|title|meta|script|style|iframe|h1|div|font|table|a|b|br|p)[\s/>]")
 _JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org')
 _BINARY = re.compile(rb"\A%pdf-|[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # WHATWG MIME Sniffing §7.1
@@ -81,8 +85,9 @@ def media_type(content_type: str) -> str:
 
 def kind_of(content_type: str, body: bytes) -> Kind:
     label = media_type(content_type)
+    body = below_warnings(body)
     start = _start(body)
-    root = _ROOT.match(start)
+    root = _root(start, label)
     kind = _BY_ROOT.get(root[1]) if root else None
     if root and root[1] == b"rdf" and b"purl.org/rss/" in start:
         kind = Kind.FEED
@@ -125,12 +130,22 @@ def _start(body: bytes) -> bytes:
     start = body[:SNIFF_BYTES]
     if start.startswith(GZIP_MAGIC):
         try:
-            start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, SNIFF_BYTES)
+            start = below_warnings(zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, SNIFF_BYTES))
         except zlib.error:
             return b""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start.decode("utf-16", "replace").encode()
     return start.lstrip(codecs.BOM_UTF8 + b" \t\r\n").lower()
+
+
+def _root(start: bytes, label: str) -> re.Match[bytes] | None:
+    """The first tag, past whatever a script printed above what is plainly XML."""
+    if not start.startswith((b"{", b"[")) and (stray := _STRAY_OUTPUT.match(start)):
+        is_declared = label in _HTML_TYPES and start.startswith(b"<?xml", stray.end())
+        is_loose = not start.startswith(b"<") or start.startswith((b"<br", b"<b>", b"<p>", b"<div"))
+        if is_declared or (label.endswith("xml") and is_loose):
+            return _ROOT.match(start, stray.end()) or _ROOT.match(start)
+    return _ROOT.match(start)
 
 
 def _kind_of_supposed_html(start: bytes) -> Kind:

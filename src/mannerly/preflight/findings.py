@@ -57,6 +57,7 @@ class SitemapCount:
 
     @property
     def is_estimate(self) -> bool:
+        """Whether there may be more pages than were counted."""
         return self.files_read < self.files_known
 
 

@@ -67,6 +67,11 @@ class Inspector:
         self._gap = limits.gap
         return limits
 
+    @property
+    def is_short_of_time(self) -> bool:
+        """Whether one more request would leave less than half of the time for a trial."""
+        return time.monotonic() + self._gap > self._deadline - PATIENCE / 2
+
     def name(self, url: str) -> None:
         """The user gave this URL, so its host may be a private one."""
         self._named.add(urls.site(urls.host(url)))

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from mannerly.errors import Deferred, Denied, NotFetched, Paused
 from mannerly.model import Purpose, Response
 from mannerly.parse import media, urls
+from mannerly.parse.entries import Entry
 from mannerly.parse.media import Kind
-from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES, Entry, SitemapCut, read_sitemap
+from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 from mannerly.preflight.findings import Findings, SitemapCount
 from mannerly.preflight.hints import read_hints
 from mannerly.preflight.inspector import Inspector
@@ -20,7 +20,7 @@ from mannerly.rules.verdict import Result, judge
 
 _NOT_FETCHABLE = rights.Signal("this URL", "it may not be fetched", frozenset(Purpose))
 
-MOST_FILES = 4
+MOST_FILES = 10
 
 
 def survey(inspector: Inspector, url: str) -> Findings:
@@ -54,30 +54,30 @@ def count_sitemaps(inspector: Inspector, findings: Findings, robots: Robots) -> 
     sitemap_count = SitemapCount(list(dict.fromkeys(named)), is_guessed=not named)
     pending = [*sitemap_count.sitemaps] or [f"{urls.origin(url)}/sitemap.xml"]
     is_wanted, known = _wanted(f"{urls.origin(url)}/" if is_sitemap else url, robots), set(pending)
-    pages = wanted = 0
+    pages: set[str] = set()
     for turn in range(MOST_FILES):
-        if not pending:
+        if not pending or (turn > 1 and inspector.is_short_of_time):
             break
-        # The first files of an index are seldom typical, and the last is seldom full.
-        file = pending.pop(len(pending) * turn // (MOST_FILES + 1))
+        file = pending.pop(0)
         try:
-            entries = _entries(inspector, file, is_guess=not sitemap_count.sitemaps)
+            entries, loss = _entries(inspector, file, is_guess=not sitemap_count.sitemaps)
         except NotFetched as error:
-            if sitemap_count.sitemaps:
-                findings.unchecked.append(f"the sitemap {file}: {error.reason}")
-            continue
-        sitemap_count.sitemaps = sitemap_count.sitemaps or [file]
-        if inner := [entry.url for entry in entries if entry.is_sitemap and entry.url not in known]:
-            pending += dict.fromkeys(inner)
-            known.update(inner)
-            continue
-        listed = {entry.url for entry in entries if not entry.is_sitemap}
-        pages, wanted = pages + len(listed), wanted + sum(map(is_wanted, listed))
-        sitemap_count.files_read += 1
-    sitemap_count.files_known = sitemap_count.files_read + len(pending)
-    if sitemap_count.files_read:
-        scale = sitemap_count.files_known / sitemap_count.files_read
-        sitemap_count.pages, sitemap_count.wanted = round(pages * scale), round(wanted * scale)
+            entries, loss = [], error.reason
+            if not sitemap_count.sitemaps:
+                continue
+        else:
+            sitemap_count.sitemaps = sitemap_count.sitemaps or [file]
+        if loss:
+            findings.unchecked.append(f"the sitemap {file}: {loss}")
+        inner = [entry.url for entry in entries if entry.is_sitemap and entry.url not in known]
+        pending += dict.fromkeys(inner)
+        known.update(inner)
+        pages.update(entry.url for entry in entries if not entry.is_sitemap)
+        sitemap_count.files_read += not (inner or loss)
+        sitemap_count.files_known += bool(loss or not inner)
+    sitemap_count.files_known += len(pending)
+    if pages or sitemap_count.files_read:
+        sitemap_count.pages, sitemap_count.wanted = len(pages), sum(map(is_wanted, pages))
     return sitemap_count
 
 
@@ -129,14 +129,14 @@ def _wanted(start: str, robots: Robots) -> Callable[[str], bool]:
     return lambda url: root_of(url)[0] == server and urls.path(url).startswith(folder) and robots.allows(url)
 
 
-def _entries(inspector: Inspector, file: str, *, is_guess: bool) -> list[Entry]:
+def _entries(inspector: Inspector, file: str, *, is_guess: bool) -> tuple[list[Entry], str | None]:
+    """With why there may be more."""
     url, response = inspector.get(file, MAX_SITEMAP_BYTES)
     if response.status != 200:
         raise NotFetched(file, f"HTTP {response.status}")
     kind = media.kind_of(response.headers.get("Content-Type", ""), response.body)
-    if kind is not Kind.SITEMAP and (is_guess or kind is not Kind.TEXT):
+    is_named_text = not is_guess and (kind is Kind.TEXT or not response.body.strip())
+    if kind is not Kind.SITEMAP and not is_named_text:
         raise NotFetched(file, f"it is no sitemap, but {kind}")
-    entries: list[Entry] = []
-    with suppress(SitemapCut):  # what came before the cut counts
-        entries.extend(read_sitemap(response.body, url))
-    return entries
+    sitemap = read_sitemap(response.body, url)
+    return list(sitemap), sitemap.loss

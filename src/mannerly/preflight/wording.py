@@ -137,7 +137,7 @@ def _ways(findings: Findings) -> Iterator[Fact]:
         count = _pages(sitemap_count, sitemap_count.pages)
         if sitemap_count.is_estimate:
             count += (
-                f", judging by {sitemap_count.files_read} of {counted(sitemap_count.files_known, 'file')}"
+                f"; {sitemap_count.files_read} of {counted(sitemap_count.files_known, 'file')} read whole"
             )
         if sitemap_count.wanted != sitemap_count.pages:
             count += f"; {sitemap_count.wanted:,} allowed under {urls.folder(findings.url)}"
@@ -155,7 +155,7 @@ def _seconds(findings: Findings) -> float | None:
 
 
 def _pages(sitemap_count: SitemapCount, number: int | None) -> str:
-    return ("about " if sitemap_count.is_estimate else "") + counted(number or 0, "page")
+    return ("at least " if sitemap_count.is_estimate else "") + counted(number or 0, "page")
 
 
 def _leads(leads: list[Lead]) -> str:
