@@ -36,6 +36,7 @@ def features(url, database, scheduler):
         "corpus": (crawl, corpus, "1 document"),
         "sign": (["identity", "../signed.toml", "--new-key"], ["crawl", "../signed.toml"], "Complete: 1 row"),
         "requests": (adapter.format("requests", mounted), "boil"),
+        "scrapy": ("import mannerly.adapters as a; print(a.ScrapyAddon)", "ScrapyAddon"),
         "httpx": (adapter.format("httpx", "http = httpx.Client(transport=a.HttpxTransport())"), "boil"),
     }
 

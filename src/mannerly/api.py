@@ -16,6 +16,7 @@ from mannerly.crawler import run
 from mannerly.crawler.worker import Stop
 from mannerly.errors import UsageError
 from mannerly.export import files
+from mannerly.export.downloads import save_downloads
 from mannerly.export.rows import Extract, Row, Rows, Text
 from mannerly.gate.settings import Settings
 from mannerly.job import Job, load_job, make_job
@@ -73,15 +74,18 @@ def rows(
     extract: Extract | None = None,
     text: Text | None = None,
     since: datetime | str | None = None,
+    files: Place | None = None,
 ) -> Iterator[Row]:
     """A job's rows as dicts, streamed. By default those of the job that was run last.
 
     `extract` stands in for the job's fields: it gets each stored page as a `PageView`, and gives a dict,
-    several, or None. `text` and `since` are as for `mannerly export`.
+    several, or None. `text`, `since` and `files` are as for `mannerly export`.
     """
     with open_store(store) as db:
         after = units.moment("since", None if since is None else str(since), db.now())
-        found = Rows(db, jobs.find(db, job), extract=extract, text=text, since=after)
+        stored = jobs.find(db, job)
+        saved = save_downloads(db, stored, Path(files)) if files else None
+        found = Rows(db, stored, extract=extract, text=text, since=after, files=saved)
         with found.streaming_to("mannerly.rows()"):
             yield from found
 

@@ -5,6 +5,7 @@ import os
 import sys
 from datetime import datetime
 
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
 from warcio.archiveiterator import ArchiveIterator
@@ -14,7 +15,7 @@ from mannerly.export.lines import json_line
 from mannerly.store import bodies
 from support.sites import Reply, json, page
 
-FORMATS = ["jsonl", "jsonl.gz", "csv", "parquet", "warc", "warc.gz"]
+FORMATS = ["jsonl", "jsonl.gz", "csv", "xlsx", "parquet", "warc", "warc.gz"]
 
 
 @pytest.fixture
@@ -60,6 +61,32 @@ def test_cells_too_long_for_excel_are_kept_whole_with_a_warning(collect_items, c
     collect_items([{"a": "x" * 32_767}, {"a": "x" * 32_768}, {"a": "🙂" * 16_384}])
     assert "In 2 of the rows" in cli("export", "-o", "a.csv").err
     assert "x" * 32_768 in (tmp_path / "a.csv").read_text("utf-8")
+
+
+def test_a_workbook_keeps_text_as_text_and_numbers_whole(collect_items, cli):
+    texts = ["=1+1", "#N/A", "007", " é\r\n", "<r>x</r>"]
+    values = [*texts, -18.4, True, None, 10**15 + 1, ["a"], "\x1b_x0041_"]
+    collect_items([{"=a": value} for value in values])
+    assert cli("export", "-o", "a.xlsx").err == "Wrote 11 rows to a.xlsx.\n"
+    cells = openpyxl.load_workbook("a.xlsx")["rows"]["D"]
+    expected = ["=a", *texts, -18.4, True, None, "1000000000000001", '["a"]', "_x001B__x005F_x0041_"]
+    assert [cell.value for cell in cells] == expected
+    assert {cell.data_type for cell in cells[:6]} == {"s"}
+
+
+@pytest.mark.parametrize(
+    ("items", "cause"),
+    [
+        ([{"a": "🙂" * 16_384}], "/api is longer than the 32,767 characters"),
+        ([{"a": 1}] * 3, "more than the 2 rows"),
+        ([{f"c{n}": 1 for n in range(16_382)}], "16,385 columns"),
+    ],
+)
+def test_what_a_sheet_cannot_hold_is_refused(collect_items, cli, tmp_path, monkeypatch, items, cause):
+    monkeypatch.setattr("mannerly.export.excel.MOST_ROWS", 2)
+    collect_items(items)
+    ran = cli("export", "-o", "a.xlsx")
+    assert (ran.code, cause in ran.err, [*tmp_path.glob("*xlsx*")]) == (2, True, [])
 
 
 def test_parquet_types_come_from_the_job_even_without_values(site, crawl, cli, tmp_path):

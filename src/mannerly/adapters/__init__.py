@@ -1,4 +1,4 @@
-"""The gate for code that uses requests or httpx. Each adapter loads on first use, and needs only its own."""
+"""The gate for requests, httpx and Scrapy. Each adapter loads on first use, and needs only its library."""
 
 from typing import TYPE_CHECKING
 
@@ -7,8 +7,9 @@ from mannerly.extras import needs
 if TYPE_CHECKING:
     from mannerly.adapters.for_httpx import HttpxTransport
     from mannerly.adapters.for_requests import RequestsAdapter
+    from mannerly.adapters.for_scrapy import ScrapyAddon
 
-__all__ = ["HttpxTransport", "RequestsAdapter"]
+__all__ = ["HttpxTransport", "RequestsAdapter", "ScrapyAddon"]
 
 if not TYPE_CHECKING:
 
@@ -21,4 +22,8 @@ if not TYPE_CHECKING:
             with needs("httpx", name):
                 from mannerly.adapters.for_httpx import HttpxTransport
             return HttpxTransport
+        if name == "ScrapyAddon":
+            with needs("scrapy", name):
+                from mannerly.adapters.for_scrapy import ScrapyAddon
+            return ScrapyAddon
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""What the two adapters do alike. Their libraries follow redirects and keep cookies; each hop comes here."""
+"""What the adapters do alike. Their libraries follow redirects and keep cookies; each hop comes here."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

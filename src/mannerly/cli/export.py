@@ -1,20 +1,31 @@
 """`mannerly export`."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from mannerly.cli import terminal
 from mannerly.cli.options import JobName, Store, option, stored_job
+from mannerly.errors import UsageError
 from mannerly.text import counted
 
-_FORMATS = "The file. Its name says the format: .jsonl[.gz], .csv, .parquet or .warc[.gz]."
+if TYPE_CHECKING:
+    from mannerly.export.rows import Rows
+
+_FORMATS = (
+    "The file. Its name says the format: .jsonl[.gz], .csv, .xlsx, .parquet or .warc[.gz]. "
+    "A name that ends in / is a folder of Markdown files."
+)
 _SINCE = "Only what was added, changed or dropped after this time, or in the last 7d, 12h and so on."
 
 
 def export(
-    output: Annotated[Path | None, option("FILE", _FORMATS, "--output", "-o")] = None,
+    output: Annotated[str | None, option("FILE", _FORMATS, "--output", "-o")] = None,
     text: Annotated[
         Literal["plain", "markdown"] | None, option("plain|markdown", "Add each page's main text.", "--text")
+    ] = None,
+    files: Annotated[
+        Path | None, option("DIR", "Save the downloads here, and add the column `file`.")
     ] = None,
     since: Annotated[str | None, option("TIME", _SINCE)] = None,
     store: Store = None,
@@ -26,20 +37,44 @@ def export(
     Examples:
       mannerly export | head
       mannerly export -o prices.csv
+      mannerly export --files images -o products.xlsx
       mannerly export --text markdown -o docs.parquet
+      mannerly export -o pages/
       mannerly export --since 2026-05-01
     """
-    from mannerly.export import files
+    from mannerly.export.downloads import save_downloads
+    from mannerly.export.files import check_target
     from mannerly.export.rows import Rows
     from mannerly.units import moment
 
+    if output and _is_folder(output):
+        if since or text == "plain":
+            raise UsageError("A folder gets every page, as Markdown. Leave out --since and --text.")
+        text = "markdown"
+    elif output:
+        check_target(Path(output))
     with stored_job(store, job) as (db, stored):
-        rows = Rows(db, stored, text=text, since=moment("--since", since, db.now()))
-        if output is None:
-            with rows.streaming_to("standard output"):
-                terminal.print_json(rows)
-        else:
-            files.write(output, rows)
-            terminal.say(
-                f"Wrote {counted(rows.count, 'page' if files.is_archive(output) else 'row')} to {output}."
-            )
+        after = moment("--since", since, db.now())
+        saved = save_downloads(db, stored, files) if files else None
+        if saved is not None:
+            advice = "" if saved else " To collect some, crawl with --types, like --types 'image/*'."
+            terminal.say(f"Saved {counted(len(saved), 'download')} in {files}.{advice}")
+        _write(Rows(db, stored, text=text, since=after, files=saved), output)
+
+
+def _is_folder(output: str) -> bool:
+    return output.endswith(("/", os.sep))
+
+
+def _write(rows: "Rows", output: str | None) -> None:
+    from mannerly.export import files
+    from mannerly.export.markdown_files import write_markdown_files
+
+    if not output:
+        with rows.streaming_to("standard output"):
+            terminal.print_json(rows)
+    elif _is_folder(output):
+        terminal.say(f"Wrote {counted(write_markdown_files(Path(output), rows), 'page')} to {output}")
+    else:
+        files.write(path := Path(output), rows)
+        terminal.say(f"Wrote {counted(rows.count, 'page' if files.is_archive(path) else 'row')} to {output}.")

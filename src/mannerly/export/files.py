@@ -2,7 +2,8 @@
 
 import gzip
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import BinaryIO, cast
 from mannerly.errors import MachineError, UsageError
 from mannerly.export.atomic import check_place, replacing
 from mannerly.export.lines import write_jsonl
-from mannerly.export.rows import Rows
+from mannerly.export.rows import Row, Rows
 from mannerly.export.spool import spooled
 from mannerly.export.spreadsheet import write_csv
 from mannerly.export.warc import WarcWriter
@@ -27,11 +28,25 @@ def _jsonl(file: BinaryIO, rows: Rows, path: Path) -> None:
 
 
 def _csv(file: BinaryIO, rows: Rows, path: Path) -> None:
+    with _table(rows, path) as (lines, columns):
+        write_csv(file, lines, columns)
+
+
+def _xlsx(file: BinaryIO, rows: Rows, path: Path) -> None:
+    from mannerly.export.excel import write_xlsx
+
+    with _table(rows, path) as (lines, columns):
+        write_xlsx(file, lines, columns)
+
+
+@contextmanager
+def _table(rows: Rows, path: Path) -> Iterator[tuple[Iterable[Row], list[str]]]:
+    """The rows, and every column that any of them has."""
     if not rows.has_open_columns:
-        write_csv(file, rows, list(dict.fromkeys(chain(*rows.specimens()))))
+        yield rows, list(dict.fromkeys(chain(*rows.specimens())))
         return
     with spooled(rows, rows.specimens(), path.parent) as spool:
-        write_csv(file, chain.from_iterable(spool.batches()), list(spool.columns))
+        yield chain.from_iterable(spool.batches()), list(spool.columns)
 
 
 def _parquet(file: BinaryIO, rows: Rows, path: Path) -> None:
@@ -57,10 +72,12 @@ _WRITERS: dict[str, Callable[[BinaryIO, Rows, Path], None]] = {
     ".jsonl": _jsonl,
     ".jsonl.gz": _jsonl,
     ".csv": _csv,
+    ".xlsx": _xlsx,
     ".parquet": _parquet,
     ".warc": _warc,
     ".warc.gz": _warc,
 }
+_IN_EXTRAS = {".xlsx": "mannerly.export.excel", ".parquet": "mannerly.export.parquet"}
 
 
 def check_target(path: Path) -> str:
@@ -69,8 +86,8 @@ def check_target(path: Path) -> str:
     if extension is None:
         raise UsageError(f"The name {path} does not say a format. End it in one of: {', '.join(_WRITERS)}.")
     check_place(path)
-    if extension == ".parquet":
-        import_module("mannerly.export.parquet")  # which names its extra if that is missing
+    if extension in _IN_EXTRAS:
+        import_module(_IN_EXTRAS[extension])  # which names its extra if that is missing
     return extension
 
 

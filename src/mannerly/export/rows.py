@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import get_args
 
@@ -31,7 +31,7 @@ class Rows:
     """Iterate it once for the rows. Afterwards each of `sources` has its tally.
 
     `text` adds each page's main text. With `since`, the rows are those that were added, changed or dropped
-    after that moment.
+    after that moment. `files` has the saved file of each download's URL.
     """
 
     def __init__(
@@ -42,11 +42,13 @@ class Rows:
         text: Text | None = None,
         since: float | None = None,
         extract: Extract | None = None,
+        files: Mapping[str, str] | None = None,
     ) -> None:
         if text is not None and text not in get_args(Text):
             raise UsageError(f"{text!r} is not a kind of text. Choose {' or '.join(get_args(Text))}.")
         self.db, self.stored, self.text, self.since, self._extract = db, stored, text, since, extract
         self.sources = {source_id: self._maker(entry.source) for source_id, entry in stored.sources.items()}
+        self._files = files
         self.count = 0
         self.held = deliveries.Held()
         """The pages that have given something so far."""
@@ -59,7 +61,7 @@ class Rows:
                 found = self._changes(source_id, maker, self.since)
             for row in found:
                 self.count += 1
-                yield row
+                yield row if self._files is None else _with_file(row, self._files)
 
     def pages(self) -> Iterator[StoredPage]:
         """Instead of the rows: the pages themselves, whether `match` takes them or not."""
@@ -85,6 +87,8 @@ class Rows:
     def specimens(self) -> list[Row]:
         """For each source, a row that shows its known columns and their types."""
         found = [maker.specimen() for maker in self.sources.values()]
+        if self._files is not None:
+            found = [with_column(row, "file", "") for row in found]
         return found if self.since is None else [_marked(row, Change.ADDED) for row in found]
 
     def record(self, place: str) -> list[str]:
@@ -134,6 +138,14 @@ class Rows:
 def _versions(maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[Version[tuple[int, Row]]]:
     for page in found:
         yield from (Version(*maker.prints_of(row), (page.task_id, row)) for row in maker.of(page))
+
+
+def _with_file(row: Row, files: Mapping[str, str]) -> Row:
+    """The file of the row's own URL, or else of the first download that one of its values names."""
+    values = (one for value in row.values() for one in (value if isinstance(value, list) else [value]))
+    return with_column(
+        row, "file", next((files[v] for v in values if isinstance(v, str) and v in files), None)
+    )
 
 
 def _marked(row: Row, change: Change) -> Row:

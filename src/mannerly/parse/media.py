@@ -120,6 +120,11 @@ def download_type(url: str) -> str | None:
     return _TYPE_BY_EXTENSION.get(extensions[-1]) or _TYPE_BY_EXTENSION.get(".".join(extensions))
 
 
+def extensions(media_type: str) -> list[str]:
+    """Those of a type of download, the usual one first."""
+    return [extension for extension, kind in _TYPE_BY_EXTENSION.items() if kind == media_type]
+
+
 def is_download(media_type: str) -> bool:
     """Whether the label alone rules out a page, feed or sitemap. Vague labels and gzip do not."""
     return media_type in _DOWNLOAD_TYPES or media_type.startswith(_DOWNLOAD_FAMILIES)
