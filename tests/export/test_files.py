@@ -57,6 +57,14 @@ def test_csv_has_every_column_and_no_formula(collect_items, cli, tmp_path):
     assert rows[5]["'=late"] == '["é", true]'
 
 
+def test_a_signed_number_sent_as_text_stays_a_number_in_csv(collect_items, cli, tmp_path):
+    texts = ["-18.40", "+3", "-1.299,00", "-1e-3", "-1-1", "-5 km", "-"]
+    collect_items([{"a": text} for text in texts])
+    cli("export", "-o", "a.csv")
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["a"] for row in csv.DictReader(file)] == [*texts[:4], "'-1-1", "'-5 km", "'-"]
+
+
 def test_cells_too_long_for_excel_are_kept_whole_with_a_warning(collect_items, cli, tmp_path):
     collect_items([{"a": "x" * 32_767}, {"a": "x" * 32_768}, {"a": "🙂" * 16_384}])
     assert "In 2 of the rows" in cli("export", "-o", "a.csv").err

@@ -51,6 +51,7 @@ def values(document, **keys):
         ({"css": "li, li.a", "list": True}, ["1", "2", "many"]),
         ({"css": ".absent", "list": True}, None),
         ({"css": ".price::text", "type": "number"}, 1299.0),
+        ({"css": ".raised", "type": "number"}, 12.99),
         ({"jsonld": "$..price", "type": "number"}, 19.9),
         ({"jsonld": "$.offers.price"}, "19.90"),
         ({"jsonld": "$['@type']", "list": True}, ["Organization", "Product"]),
@@ -70,7 +71,6 @@ def test_a_field_takes_its_part_of_the_page(field, value):
         ({"css": "i", "required": True}, "", "missing"),
         ({"css": "h1", "type": "number"}, None, "not a number"),
         ({"css": ".price", "type": "number"}, None, "more than one"),
-        ({"css": ".raised", "type": "number"}, None, "more than one"),
         ({"css": "li", "type": "number", "list": True}, [1, 2, None], "'many' is not a number"),
     ],
 )

@@ -116,7 +116,13 @@ class SourceRows:
         if not (self.extractor or self._function):
             row = {**dict.fromkeys(PAGE_COLUMNS, ""), "status": 0}
         for name, rule in self._extract.fields.items() if self._extract else ():
-            value = 0.0 if rule.type == "number" else "" if rule.css else None
+            value = (
+                0.0
+                if rule.type == "number"
+                else ""
+                if rule.type == "date" or (rule.css and not rule.path)
+                else None
+            )
             row[name] = [value] if rule.list else value
         return with_column(row, "text", "") if self._text else row
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ LONGEST_CELL = 32_767
 """In UTF-16 units. Excel cannot hold more."""
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_SIGNED_NUMBER = re.compile(r"[-+][.,]?[0-9]++(?:[.,][0-9]++)*+(?:[eE][-+]?[0-9]++)?")
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +46,10 @@ def _is_too_long(cell: object) -> bool:
 def _cell(value: object) -> object:
     if isinstance(value, list | dict | bool):
         return to_json(value)
-    if isinstance(value, str) and (
-        value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS)
+    if (
+        isinstance(value, str)
+        and not _SIGNED_NUMBER.fullmatch(value)
+        and (value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS))
     ):
         return f"'{value}"
     return value

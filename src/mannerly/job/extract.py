@@ -1,13 +1,17 @@
 """Which pages give rows, and the fields of a row."""
 
+import math
+import re
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from mannerly.errors import JobError
 from mannerly.job.mistakes import Mistake
 from mannerly.job.table import Table
-from mannerly.job.values import JsonPath, Many, Name, Prose, Switch, UrlGlob, check_css
+from mannerly.job.values import LONGEST_TEXT, JsonPath, Many, Name, Prose, Switch, Text, UrlGlob, check_css
+from mannerly.parse.dates import check_format
 from mannerly.parse.jsons import check_path
 
 if TYPE_CHECKING:
@@ -19,55 +23,121 @@ _FLAG_OPTIONS: dict[str, dict[str, object]] = {
     "number": {"type": "number"},
     "decimal-point": {"type": "number", "decimal": "."},
     "decimal-comma": {"type": "number", "decimal": ","},
+    "date": {"type": "date"},
     "list": {"list": True},
     "required": {"required": True},
     "jsonld": {},
+    "xpath": {},
 }
+_XPATH = re.compile(r"\s*(?:\.{0,2}/|[(@])")
 
 
 def _check_field_css(selector: str) -> str:
-    from mannerly.parse.fields import split_selector
+    from mannerly.parse.selectors import split_selector
 
     if css := split_selector(selector).css:
         check_css(css)
     return selector
 
 
+def _check_xpath(xpath: str) -> str:
+    from mannerly.parse.xpath import check_xpath
+
+    return check_xpath(xpath.strip())
+
+
+def _check_regex(regex: str) -> str:
+    from mannerly.parse.field_rule import check_regex
+
+    if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", regex):
+        raise ValueError("holds a control character; for a backslash, use 'single quotes'")
+    return check_regex(regex)
+
+
+def _check_default(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    is_text = isinstance(value, str) and len(value) <= LONGEST_TEXT
+    if not (is_text or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))):
+        raise ValueError("must be a short text, a number, a date, true or false")
+    return value
+
+
 def _check_each(selector: str) -> str:
     return check_path(selector) if selector.startswith("$") else check_css(selector)
 
 
+_Verbatim = Annotated[str, Field(strict=True, min_length=1, max_length=LONGEST_TEXT)]
+
+
 class FieldTable(Table):
-    """One column of the rows. It has one of css, path and jsonld."""
+    """One column of the rows. It has one of css, xpath, path and jsonld."""
 
     css: Annotated[Prose, AfterValidator(_check_field_css)] | None = Field(
         default=None, description="A CSS selector, which may end in ::attr(name), ::text or ::html."
     )
+    xpath: Annotated[_Verbatim, AfterValidator(_check_xpath)] | None = Field(
+        default=None, description="An XPath 1.0 expression. Under each, it starts at the item."
+    )
     path: JsonPath | None = Field(
-        default=None, description="A JSONPath into a JSON answer, or into its item."
+        default=None,
+        description="A JSONPath into a JSON answer or its item, or into the JSON that css or xpath finds.",
     )
     jsonld: JsonPath | None = Field(default=None, description="A JSONPath into the JSON-LD of an HTML page.")
-    type: Literal["text", "number"] = Field(
-        default="text", description="number reads prices and counts from text."
+    regex: Annotated[_Verbatim, AfterValidator(_check_regex)] | None = Field(
+        default=None, description="Keep only a part of the text: the first group, or else the match."
+    )
+    type: Literal["text", "number", "date"] = Field(
+        default="text", description="number reads prices and counts from text, and date gives ISO 8601."
     )
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark of the site's numbers."
     )
+    format: Annotated[Text, AfterValidator(check_format)] | None = Field(
+        default=None, description='How the site writes dates, like "%d/%m/%Y", or "unix".'
+    )
+    default: (
+        Annotated[
+            Any, AfterValidator(_check_default), WithJsonSchema({"type": ["string", "number", "boolean"]})
+        ]
+        | None
+    ) = Field(default=None, description="The value when there is no match, or no number or date in it.")
     list: Switch = Field(default=False, description="Keep every match instead of the first.")
     required: Switch = Field(default=False, description="A row without this field makes the run incomplete.")
 
+    @property
+    def reads_json_answer(self) -> bool:
+        return bool(self.path) and not (self.css or self.xpath)
+
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if [self.css, self.path, self.jsonld].count(None) != 2:
-            raise ValueError('needs exactly one of css, path and jsonld, like { css = ".price" }')
+        if sum(map(bool, (self.css, self.xpath, self.jsonld, self.reads_json_answer))) != 1:
+            raise ValueError('needs exactly one of css, xpath, path and jsonld, like { css = ".price" }')
         if self.decimal and self.type != "number":
             raise Mistake('applies only to numbers; add type = "number"', "decimal")
+        if self.format and self.type != "date":
+            raise Mistake('applies only to dates; add type = "date"', "format")
+        if self.default is not None:
+            self._check_that_default_fits()
         return self
+
+    def _check_that_default_fits(self) -> None:
+        if self.required or self.list:
+            raise Mistake(f"has no use with {'required' if self.required else 'list'}; keep one", "default")
+        if self.type == "number" and isinstance(self.default, str | bool):
+            raise Mistake("must be a number without quotes, as the field is one", "default")
+        if self.type == "date" and not re.match(r"\d{4}-\d\d-\d\d", str(self.default)):
+            raise Mistake("must be a date, like 2026-05-01, as the field is one", "default")
+
+
+def _language_of(selector: str) -> str:
+    """No CSS starts as the other two do."""
+    return "path" if selector.lstrip().startswith("$") else "xpath" if _XPATH.match(selector) else "css"
 
 
 def _as_table(field: object) -> object:
     if isinstance(field, str):
-        return {"path" if field.lstrip().startswith("$") else "css": field}
+        return {_language_of(field): field}
     return field
 
 
@@ -93,9 +163,12 @@ class Extract(Table):
         for name, field in self.fields.items():
             if name in ROW_COLUMNS:
                 raise Mistake(f'every row has this column; use a name like "item_{name}"', "fields", name)
-            if self.each and each_json != bool(field.path):
+            if self.each and each_json != field.reads_json_answer:
                 kind = 'a JSONPath, like "$.id"' if each_json else 'a CSS selector, like "h2"'
                 raise Mistake(f"must be {kind}, because each is one", "fields", name)
+            if self.each and re.match(r"(?:[\w-]*\(\s*)*//", field.xpath or ""):
+                advice = 'start it with ".//" to search the item, or with "/descendant::" if that is meant'
+                raise Mistake(f"would search the whole page for each item; {advice}", "fields", name)
         if self.each and not each_json and not self.fields:
             raise Mistake("needs fields, to say what to take from each match", "each")
         if self.key and self.key not in self.fields and (self.fields or not each_json):
@@ -103,7 +176,8 @@ class Extract(Table):
         return self
 
     def extractor(self) -> "Extractor":
-        from mannerly.parse.fields import Extractor, FieldRule
+        from mannerly.parse.field_rule import FieldRule
+        from mannerly.parse.fields import Extractor
 
         rules = [FieldRule(name, **field.model_dump()) for name, field in self.fields.items()]
         return Extractor(rules, self.each)
@@ -117,7 +191,7 @@ def parse_field_flag(flag: str) -> tuple[str, Any]:
         raise JobError(f"--field {flag!r}: write NAME=SELECTOR, like name=h1 or price:number=.price")
     if not options:
         return name, selector
-    kind = "jsonld" if "jsonld" in options else "path" if selector.startswith("$") else "css"
+    kind = next((one for one in ("jsonld", "xpath") if one in options), _language_of(selector))
     table: dict[str, object] = {kind: selector}
     for option in options:
         if option not in _FLAG_OPTIONS:

@@ -1,5 +1,6 @@
 """One response's body, and what can be made of it. Each form is made once, when it is first asked for."""
 
+from contextlib import suppress
 from functools import cached_property
 
 from mannerly.model import Headers
@@ -7,6 +8,7 @@ from mannerly.parse import charsets, media
 from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
+from mannerly.parse.xml import XmlDocument
 
 
 class Document:
@@ -46,10 +48,13 @@ class Document:
         return self._json
 
     @cached_property
-    def content(self) -> Page | JsonDocument:
-        """What fields are read from. A body that is no readable HTML or JSON reads as an empty page."""
+    def content(self) -> Page | JsonDocument | XmlDocument:
+        """What fields are read from. A body that is no readable HTML, JSON or XML reads as an empty page."""
         if self.kind is Kind.JSON and isinstance(self._json, JsonDocument):
             return self._json
+        if self.kind is not Kind.HTML and media.is_xml(self.content_type, self.body):
+            with suppress(ValueError):
+                return XmlDocument(self.body, self.url, self.content_type)
         return self.readable_page or Page(b"", self.url)
 
     @cached_property

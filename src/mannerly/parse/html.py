@@ -35,8 +35,8 @@ class Page:
 
     def __init__(self, body: bytes, url: str, content_type: str = "") -> None:
         self.url = url
-        self._source, self.encoding = to_utf8(body, content_type)
-        self.tree = parse(self._source)
+        self.source, self.encoding = to_utf8(body, content_type)
+        self.tree = parse(self.source)
         self.base = url
         self.title: str | None = None
         self.metas: list[tuple[str, str]] = []
@@ -118,7 +118,7 @@ class Page:
 
     def _refresh_target(self) -> str | None:
         # Without scripting, any tag that does not belong in a head lets the rest of a <noscript> out of it.
-        tree = parse(self._source, scripting=True) if self.tree.css_first("noscript") else self.tree
+        tree = parse(self.source, scripting=True) if self.tree.css_first("noscript") else self.tree
         for attributes in (node.attributes for node in tree.css("meta")):
             if _is_refresh(attributes) and (match := _REFRESH.match(attributes.get("content") or "")):
                 delay, *spellings = match.groups("")

@@ -35,6 +35,10 @@ _STRAY_OUTPUT = re.compile(
     rb"(?:[^<]++|<(?!\?xml|html|body|pre|code|textarea|!doctype|urlset|sitemapindex|rss|feed))*+"
 )
 _HTML_TAG = re.compile(rb"<(?:html|body|title|meta|script|style|iframe|h1|div|font|table|a|b|br|p)[\s/>]")
+_HTML_ELEMENT = re.compile(
+    rb"title|meta|link|script|style|div|span|table|tbody|t[dhr]|[uod]l|li|h[1-6]|[abip]|br|img|form|center|font"
+    rb"|section|article|main|nav|header"
+)
 _JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org')
 _BINARY = re.compile(rb"\A%pdf-|[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # WHATWG MIME Sniffing §7.1
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -99,6 +103,9 @@ def kind_of(content_type: str, body: bytes) -> Kind:
     if start.startswith((b"{", b"[")) and ("json" in label or _is_json(body)):
         return Kind.FEED if _JSON_FEED.search(start) or label == "application/feed+json" else Kind.JSON
     if label in _HTML_TYPES:
+        is_data = root and start.startswith(b"<?xml") and not _HTML_ELEMENT.fullmatch(root[1])
+        if is_data and b"<html" not in start and b"<body" not in start:
+            return Kind.OTHER
         return _kind_of_supposed_html(start)
     if label.endswith(("/json", "+json")):
         return Kind.JSON
@@ -110,6 +117,12 @@ def kind_of(content_type: str, body: bytes) -> Kind:
         return Kind.HTML if _HTML_TAG.search(start) else Kind.TEXT
     is_text = label in _VAGUE_TYPES or label.startswith("text/")
     return Kind.TEXT if is_text and label != "text/xml" and not start.startswith(b"<?xml") else Kind.OTHER
+
+
+def is_xml(content_type: str, body: bytes) -> bool:
+    """Of a body that is not HTML."""
+    start = _start(below_warnings(body))
+    return start.startswith(b"<?xml") or (start.startswith(b"<") and media_type(content_type).endswith("xml"))
 
 
 def download_type(url: str) -> str | None:

@@ -7,30 +7,30 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from multidict import CIMultiDict, CIMultiDictProxy
-from selectolax.lexbor import LexborNode
 
 from mannerly.model import Headers
 from mannerly.parse.document import Document
-from mannerly.parse.fields import FieldRule, matches, split_selector
 from mannerly.parse.html import Page, check_selector
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.maintext import main_text
 from mannerly.parse.media import Kind
+from mannerly.parse.selectors import HtmlTree, Tree, Use, css_values, is_same, split_selector
+from mannerly.parse.xml import XmlDocument
 
 _check_selector = lru_cache(maxsize=1024)(check_selector)
 
 
 class Element:
-    """A part of an HTML page. A selector that is not CSS raises ValueError."""
+    """A part of an HTML page or XML answer. A selector that is not CSS raises ValueError."""
 
-    def __init__(self, node: LexborNode, page: Page) -> None:
-        self._node, self._page = node, page
+    def __init__(self, node: Any, tree: Tree[Any]) -> None:
+        self._node, self._tree = node, tree
 
     def css(self, selector: str) -> list["Element"]:
         """The elements in this one that match."""
         _check_selector(selector)
-        nodes = {node.mem_id: node for node in self._node.css(selector)}
-        return [Element(node, self._page) for key, node in nodes.items() if key != self._node.mem_id]
+        nodes = self._tree.select(selector, self._node)
+        return [Element(node, self._tree) for node in nodes if not is_same(node, self._node)]
 
     def first(self, selector: str) -> str | None:
         """What a field with this selector would hold: "h1", "a::attr(href)", "div::html"."""
@@ -48,7 +48,7 @@ class Element:
     def _values(self, selector: str) -> Iterator[str]:
         if css := split_selector(selector).css:
             _check_selector(css)
-        return map(str, matches(FieldRule("", css=selector), self._node, self._page))
+        return css_values(self._tree, selector, self._node, Use())
 
     def __repr__(self) -> str:
         return f"<Element {self._node.tag}>"
@@ -56,7 +56,7 @@ class Element:
 
 @dataclass(frozen=True, eq=False)
 class PageView:
-    """One response of a site. On a page that is not HTML, selectors match nothing."""
+    """One response of a site. On a page that is neither HTML nor XML, selectors match nothing."""
 
     url: str
     status: int
@@ -107,9 +107,9 @@ class PageView:
 
     @property
     def _root(self) -> Element:
-        root = self._html.tree.root
-        assert root is not None, "the parser always makes <html>"
-        return Element(root, self._html)
+        content = self._document.content
+        tree = content if isinstance(content, XmlDocument) else HtmlTree(self._html)
+        return Element(tree.root, tree)
 
 
 def view_of(document: Document, status: int, fetched_at: float) -> PageView:

@@ -1,0 +1,131 @@
+"""An XML answer, for selectors. No DTD is read, so no entity is fetched or expanded."""
+
+import re
+from functools import cached_property, lru_cache
+from html import escape
+from html.entities import html5
+from typing import TYPE_CHECKING, Any, Literal
+
+from mannerly.parse import urls
+from mannerly.parse.charsets import decode
+from mannerly.parse.script_warnings import without_warnings
+from mannerly.parse.selectors import Selector, Use, attribute_value
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+else:
+    Element = Any
+
+NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+_PROLOG = re.compile(r"(?:[^<]++|<\?.*?>|<!--.*?-->|<!(?i:doctype)[^>\[]*+(?:\[.*?\]\s*)?>)*+", re.DOTALL)
+_CDATA_OR_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|&#\w++;)|&(\w++;)?", re.DOTALL)
+_PREFIX = re.compile(r"([A-Za-z_][\w.-]*+):(?!:)")
+_REGULAR_EXPRESSIONS = {"re": "http://exslt.org/regular-expressions"}
+
+
+class XmlDocument:
+    """An element of the default namespace goes by its bare name, and any other by the document's prefix."""
+
+    syntax: Literal["html", "xml"] = "xml"
+    language = None
+
+    def __init__(self, body: bytes, url: str, content_type: str = "") -> None:
+        """Raises ValueError if no element can be read."""
+        text = without_warnings(decode(body, content_type, html=False)[0])
+        prolog = _PROLOG.match(text)
+        text = NOT_IN_XML.sub("", text[prolog.end() if prolog else 0 :])
+        self._url, self.source = url, _CDATA_OR_AMPERSAND.sub(_escaped, text).encode()
+        self.root, self.loss = parse_xml(self.source)
+        """Why a part of it may be missing."""
+        self._prefixes = prefixes_in(self.root)
+
+    @cached_property
+    def elements(self) -> list[Element]:
+        return list(self.root.iter("*"))
+
+    def position(self, node: Element) -> int:
+        return self._positions[node]
+
+    def select(self, css: str, within: Element) -> list[Element]:
+        path = _as_xpath(css)
+        found: Any = within.xpath(path, namespaces=namespaces_for(path, self._prefixes))
+        return list(found)
+
+    def value(self, node: Element, selector: Selector, use: Use) -> str | None:
+        from lxml import etree
+
+        if name := selector.attribute:
+            prefix, _, local = name.rpartition(":")
+            value = node.attrib.get(f"{{{self._prefixes.get(prefix, prefix)}}}{local}" if prefix else local)
+            return None if value is None else attribute_value(self, local, str(value))
+        if selector.part == "html":  # XML holds markup either as text or as elements
+            inner = "".join(etree.tostring(child, encoding="unicode") for child in node)
+            return (escape(node.text or "", quote=False) + inner if inner else node.text or "").strip()
+        own = [node.text or "", *(child.tail or "" for child in node)]
+        texts = own if selector.part == "text" else list(map(str, node.itertext()))
+        if use.type == "json":
+            return "".join(texts)
+        is_prose = any(map(str.strip, own)) and selector.part != "text" and use.type != "number"
+        return " ".join(("" if is_prose else " ").join(texts).split())
+
+    def absolute(self, href: str) -> str:
+        address, mark, fragment = href.partition("#")
+        url = urls.resolve(address, self._url)
+        return url + mark + fragment if url else href
+
+    def signature(self, node: Element) -> object:
+        return [(one.tag, one.text, dict(one.attrib)) for one in node.iter("*")]
+
+    @cached_property
+    def _positions(self) -> dict[Element, int]:
+        return {node: position for position, node in enumerate(self.elements)}
+
+
+def parse_xml(source: bytes) -> tuple[Element, str | None]:
+    """The root of a document in UTF-8, and its first flaw. Raises ValueError if it has no root."""
+    from lxml import etree
+
+    parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
+    try:
+        root = etree.fromstring(source, parser)
+    except etree.XMLSyntaxError:
+        root = None
+    if root is None:
+        raise ValueError("it is not XML")
+    for element in root.iter("*"):
+        if element.prefix is None and element.tag.startswith("{"):
+            element.tag = element.tag.rpartition("}")[2]
+    errors: Any = parser.error_log
+    flaw = next(iter(errors.filter_from_fatals()), None)
+    return root, flaw and f"the XML is broken, so rows may be lost: {flaw.message.strip()[:100]}"
+
+
+def prefixes_in(root: Element) -> dict[str, str]:
+    from lxml import etree
+
+    declared: Any = etree.iterwalk(root, events=("start-ns",))
+    return {prefix: uri for _, (prefix, uri) in reversed(list(declared)) if prefix and uri} | {
+        "xml": "http://www.w3.org/XML/1998/namespace"
+    }
+
+
+def namespaces_for(xpath: str, prefixes: dict[str, str]) -> dict[str, str]:
+    """A prefix that a document does not declare matches nothing there."""
+    known = _REGULAR_EXPRESSIONS | prefixes
+    return {prefix: known.get(prefix, "urn:none") for prefix in _PREFIX.findall(xpath)}
+
+
+@lru_cache(maxsize=4096)
+def _as_xpath(css: str) -> str:
+    from cssselect import GenericTranslator, SelectorError
+
+    try:
+        return GenericTranslator().css_to_xpath(css.replace("\\:", "|"))
+    except SelectorError:
+        raise ValueError(f"XML cannot be searched with {css!r}; use xpath") from None
+
+
+def _escaped(found: re.Match[str]) -> str:
+    """A bare ampersand or an entity of HTML, as XML has it."""
+    return found[1] or escape(html5.get(found[2] or "", found[0]))
