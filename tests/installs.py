@@ -34,6 +34,8 @@ def features(url, database, scheduler):
         "parquet": ([*crawl, "-o", "rows.parquet"], "rows.parquet"),
         "text": (crawl, ["export", "--text", "plain"], "below the boil"),
         "corpus": (crawl, corpus, "1 document"),
+        "pdf": ("import mannerly.parse.pdf.child as child; print(child.read)", "function read"),
+        "mcp": (["fetch", url], "import mannerly.retrieve.mcp_server as s; print(s.serve)", "function serve"),
         "sign": (["identity", "../signed.toml", "--new-key"], ["crawl", "../signed.toml"], "Complete: 1 row"),
         "requests": (adapter.format("requests", mounted), "boil"),
         "scrapy": ("import mannerly.adapters as a; print(a.ScrapyAddon)", "ScrapyAddon"),

@@ -43,7 +43,7 @@ def test_every_stored_page_is_a_document_or_has_a_reason(either_store, cli, site
         "/near": ("duplicate", f"a near copy of {site.url}/a"),
         "/noai": ("opt-out", "X-Robots-Tag header: noai"),
         "/short": ("quality", "too short"),
-        "/data": ("quality", "neither HTML nor plain text: application/json"),
+        "/data": ("quality", "neither HTML, PDF nor plain text: application/json"),
     }
     assert list(corpus.kept) == ["/a", "/notes"]
     assert corpus.kept["/notes"]["text"].startswith("Line one\n ")

@@ -7,6 +7,7 @@ import pytest
 
 from mannerly.store.sqlite import Sqlite
 from support import sites
+from support.pdfs import column, pdf, xmp
 from support.sites import Reply, text
 
 TDMREP = "/.well-known/tdmrep.json"
@@ -103,3 +104,21 @@ def test_a_written_permission_stands_in_for_the_policy_files(site, article, coll
     collect({"/a": text(article("a").body.replace("<", " "))}, kind="api", permission="API terms, section 2")
     assert "written permission" in build().kept["/a"]["signals"][0]
     assert [visit.path for visit in site.log] == ["/a"]
+
+
+def test_a_pdf_files_own_metadata_counts(site, collect, build, cli):
+    def file(name, **parts):
+        return pdf(column(f"The {name} ferry carried nine carts."), info={"/Author": "Ada Reed"}, **parts)
+
+    licence = '<cc:license rdf:resource="https://creativecommons.org/licenses/by/4.0/"/>'
+    files = {
+        "/open": file("first", metadata=xmp(elements=licence)),
+        "/reserved": file("second", metadata=xmp('tdm:reservation="1"', licence), owner_password="secret"),
+        "/silent": file("third"),
+        "/locked": file("fourth", user_password="secret"),
+    }
+    collect(files, license=None, types=["application/pdf"])
+    corpus = build("--no-quality-filters")
+    assert [(one["license"], one["author"]) for one in corpus.kept.values()] == [("CC-BY-4.0", "Ada Reed")]
+    assert corpus.reasons == {"/reserved": "opt-out", "/silent": "license", "/locked": "quality"}
+    assert "PDF metadata: tdm-reservation: 1" in cli("why", f"{site.url}/reserved").out

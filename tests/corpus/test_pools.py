@@ -5,13 +5,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mannerly.corpus import pool
 from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.policy import Policy
 from mannerly.corpus.records import Raw, Terms
 from mannerly.errors import MachineError
-from mannerly.gate.settings import Settings
+from mannerly.pool.workers import open_pool
 from mannerly.store.pages import StoredPage
 from support import deadly
 from support.commands import wait_for
@@ -68,7 +67,7 @@ def refine_with(builder, urls, tmp_path):
     ]
     with (
         Checkpoint(tmp_path / "progress.db", None) as checkpoint,
-        pool.open_pool(Settings(workers=2), 1000) as processes,
+        open_pool(1000, workers=2) as processes,
     ):
         return [outcome for _, outcome in BuildQueue(builder, processes, checkpoint).outcomes(pages)]
 

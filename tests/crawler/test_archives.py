@@ -241,6 +241,13 @@ def test_a_list_on_the_web_is_read_through_the_gate_and_each_file_once(either_st
     assert [len(site.visits(path)) for path in ("/x/1.warc.gz", "/2", "/closed.warc")] == [1, 1, 0]
 
 
+def test_a_permission_stands_in_for_the_robots_txt_of_a_data_sets_server(read, site):
+    site.robots("Disallow: /")
+    site["/warc.paths"], site["/1.warc.gz"] = text("1.warc.gz"), Reply(warc("a"))
+    assert read(start=f"{site.url}/warc.paths", permission="Terms of use, section 1").complete
+    assert (titles(), site.targets) == (["a"], ["/warc.paths", "/1.warc.gz"])
+
+
 def test_a_list_on_the_web_leads_neither_to_local_files_nor_to_other_sites(read, site, new_site, tmp_path):
     other, local = new_site(), tmp_path / "local.warc.gz"
     local.write_bytes(warc("local"))

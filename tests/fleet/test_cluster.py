@@ -63,7 +63,7 @@ def test_a_cluster_with_no_worker(site, scheduler, cli):
 
 
 def test_a_cluster_with_another_version(site, scheduler, cli, monkeypatch):
-    monkeypatch.setattr("mannerly.crawler.fleet.dask_client.__version__", "99.0")
+    monkeypatch.setattr("mannerly.pool.dask_client.__version__", "99.0")
     ran = cli("crawl", site.url, "--cluster", scheduler.url)
     assert (ran.code, site.log) == (2, [])
     assert "Install Mannerly 99.0" in " ".join(ran.err.split())
@@ -74,7 +74,7 @@ def test_a_cluster_with_another_version(site, scheduler, cli, monkeypatch):
     [("tcp://127.0.0.1:{}", 1, "No Dask scheduler answers"), ("http://127.0.0.1:{}", 2, "is not a Dask")],
 )
 def test_an_address_with_no_scheduler(site, cli, monkeypatch, address, code, said):
-    monkeypatch.setattr("mannerly.crawler.fleet.dask_client.CONNECT_TIMEOUT", 0.3)
+    monkeypatch.setattr("mannerly.pool.dask_client.CONNECT_TIMEOUT", 0.3)
     ran = cli("crawl", site.url, "--cluster", address.format(free_port()))
     assert (ran.code, site.log) == (code, [])
     assert said in ran.err

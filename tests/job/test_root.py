@@ -82,7 +82,7 @@ def test_a_default_name_is_readable_stable_and_distinct():
         ({"headers": {"X": "a\r\nY: b"}}, "line break"),
         ({"headers": {"X: y": "a"}}, "no header can have"),
         ({"headers": {"X": "${A-B}"}}, "is written ${NAME}"),
-        ({"permission": "terms"}, 'add kind = "api"'),
+        ({"permission": "terms"}, 'set kind to "api" or "warc"'),
         ({"kind": "api", "paginate": {"by": "cursor", "path": "$.c"}}, "paginate param: is needed"),
         ({"kind": "api", "paginate": {"by": "link", "path": "$.c"}}, "has no use"),
         ({"kind": "api", "paginate": {"by": "next", "path": "next"}}, "not a JSONPath"),

@@ -22,8 +22,6 @@ def test_the_robots_txt_that_admitted_a_request_outranks_one_read_while_it_was_u
 def test_what_was_said_only_at_the_fetch_is_marked():
     files = robots(1, 10, "Content-Signal: ai-train=no"), robots(2, 20, "Disallow: /teas")
     then, today = (Site.of(ORIGIN, [file], Job()) for file in files)
-    denial, earlier = map(
-        str, signals_then_and_now(f"{ORIGIN}/teas", "mannerly", then, today, None, None, 30)
-    )
+    denial, earlier = map(str, signals_then_and_now(f"{ORIGIN}/teas", "mannerly", then, today, None, 30))
     assert denial == "may not be fetched: robots.txt line 2: Disallow: /teas"
     assert earlier.endswith("ai-train=no (when the page was fetched)")

@@ -28,6 +28,10 @@ def export(
         Path | None, option("DIR", "Save the downloads here, and add the column `file`.")
     ] = None,
     since: Annotated[str | None, option("TIME", _SINCE)] = None,
+    workers: Annotated[
+        int | None, option("N", "The most processes for the text. Default: one for each core.")
+    ] = None,
+    cluster: Annotated[str | None, option("ADDRESS", "Take the text on this Dask scheduler.")] = None,
     store: Store = None,
     job: JobName = None,
 ) -> None:
@@ -45,21 +49,28 @@ def export(
     from mannerly.export.downloads import save_downloads
     from mannerly.export.files import check_target
     from mannerly.export.rows import Rows
+    from mannerly.export.texts import workload
+    from mannerly.gate.settings import Settings
+    from mannerly.pool.workers import open_pool
     from mannerly.units import moment
 
+    settings = Settings(workers=workers, cluster=cluster)
     if output and _is_folder(output):
         if since or text == "plain":
             raise UsageError("A folder gets every page, as Markdown. Leave out --since and --text.")
         text = "markdown"
     elif output:
         check_target(Path(output))
+    if (workers or cluster) and not text:
+        raise UsageError("Workers take only the main text. Add --text, or leave out --workers and --cluster.")
     with stored_job(store, job) as (db, stored):
         after = moment("--since", since, db.now())
         saved = save_downloads(db, stored, files) if files else None
         if saved is not None:
             advice = "" if saved else " To collect some, crawl with --types, like --types 'image/*'."
             terminal.say(f"Saved {counted(len(saved), 'download')} in {files}.{advice}")
-        _write(Rows(db, stored, text=text, since=after, files=saved), output)
+        with open_pool(workload(db, stored) if text else 0, settings.workers, settings.cluster) as pool:
+            _write(Rows(db, stored, text=text, since=after, files=saved, pool=pool), output)
 
 
 def _is_folder(output: str) -> bool:

@@ -17,14 +17,15 @@ from mannerly.corpus.duplicates import DuplicateIndex
 from mannerly.corpus.folder import Folder, LocalFolder
 from mannerly.corpus.manifest import CARD, DATA, EXCLUDED, Tally, write_manifest
 from mannerly.corpus.permissions import Permissions
-from mannerly.corpus.pool import open_pool
 from mannerly.corpus.recipe import Recipe
 from mannerly.corpus.records import RecordBuilder
 from mannerly.corpus.remote import RemoteFolder
 from mannerly.corpus.selection import Selection
 from mannerly.corpus.shards import write_shards
 from mannerly.errors import MachineError
+from mannerly.export.texts import workload
 from mannerly.gate.settings import Settings
+from mannerly.pool.workers import open_pool
 from mannerly.store import Database, deliveries, jobs, locate, open_store, overview
 from mannerly.store.jobs import StoredJob
 from mannerly.units import iso_time
@@ -79,14 +80,14 @@ class _Build:
     progress: Progress
 
     def run(self, settings: Settings) -> Built:
-        folder, job = self.folder, self.stored.job
+        folder, job, pages = self.folder, self.stored.job, workload(self.db, self.stored)
         folder.check()
         folder.scratch.mkdir(parents=True, exist_ok=True)
         with (
             Checkpoint(folder.scratch / "progress.db", (self.recipe, job.agent, job.robots)) as checkpoint,
             folder.drafting() as draft,
         ):
-            with open_pool(settings, self._pages()) as pool:
+            with open_pool(pages, settings.workers, settings.cluster, settings.max_wait) as pool:
                 self.permissions.refresh(lambda done, total: self.progress("sites", done, total))
                 build_queue = BuildQueue(RecordBuilder(job, self.recipe, self.db.now()), pool, checkpoint)
                 selection, reused = self._write(draft, build_queue), build_queue.reused

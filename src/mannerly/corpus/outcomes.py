@@ -15,6 +15,8 @@ class CorpusRecord(TypedDict):
     text: str
     url: str
     title: str | None
+    author: str | None
+    published: str | None
     language: str | None
     source: str
     fetched_at: str

@@ -69,7 +69,8 @@ class Permissions(ExitStack):
 
     def policy(self, source: Source, page: StoredPage) -> Policy:
         origin = urls.origin(page.url)
-        if self._sources[source.name].permission_for(origin):
+        # An archive's permission is for its download, and says nothing of the sites in it.
+        if source.kind != "warc" and self._sources[source.name].permission_for(origin):
             return Policy(unchecked=(PERMITTED,))
         history, gaps = self._stored(origin)
         unchecked = tuple(f"{gap} ({self.excuse(source)})" for gap in gaps)

@@ -1,6 +1,7 @@
 """Make one stored page a document, or say why it is none. Pure, so any process on any machine may do it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from mannerly.corpus import privacy, quality
@@ -21,9 +22,8 @@ from mannerly.job import Job
 from mannerly.model import Purpose
 from mannerly.parse import urls
 from mannerly.parse.document import Document
-from mannerly.parse.html import Page, TooDeep
-from mannerly.parse.maintext import main_text
-from mannerly.parse.media import Kind
+from mannerly.parse.document_text import NoText, TextOptions, text_of
+from mannerly.parse.maintext import MainText
 from mannerly.rules import rights
 from mannerly.rules.policy_history import DENIED, Files, signals_then_and_now
 from mannerly.rules.site import Site
@@ -37,6 +37,7 @@ class Terms(NamedTuple):
     name: str
     license: str | None
     allows: Collection[Purpose] | None
+    text: TextOptions = TextOptions()
 
 
 class Raw(NamedTuple):
@@ -70,17 +71,22 @@ class RecordBuilder:
 
     def _candidate(self, raw: Raw, then: Site, now: Site) -> Candidate:
         stored, kinds = raw.page, self._recipe.mask
-        content = _content(stored)
-        page = content if isinstance(content, Page) else None
-        signals = self._signals(stored, page, then, now)
-        grant = self._grant(stored, page, raw.terms)
-        text, masked = privacy.mask(self._text(content), kinds)
-        title, masked_in_title = privacy.mask(stored.title or "", kinds)
-        document = CorpusRecord(
+        document = Document(stored.url, stored.headers, stored.body)
+        signals = self._signals(document, then, now)
+        if not document.readable_page and isinstance(none := text_of(document, raw.terms.text), NoText):
+            raise _Excluded(Reason.QUALITY, none.why)  # which says more than that it has no licence
+        grant = self._grant(document, raw.terms)
+        found = self._text(document, raw.terms)
+        text, masked = privacy.mask(found.text, kinds)
+        title, masked_in_title = privacy.mask(stored.title or found.title or "", kinds)
+        author, masked_in_author = privacy.mask(found.author or "", kinds)
+        record = CorpusRecord(
             id=document_id(stored.url),
             text=text,
             url=stored.url,
             title=title or None,
+            author=author or None,
+            published=found.published,
             language=language(text),
             source=raw.terms.name,
             fetched_at=iso_time(stored.fetched_at),
@@ -90,21 +96,22 @@ class RecordBuilder:
             robots_sha256=raw.policy.robots_sha256,
             signals=[*map(str, signals), *(UNCHECKED + gap for gap in raw.policy.unchecked)],
         )
-        rsl_files = rights.rsl_links(stored.url, stored.headers, page)
-        return Candidate(document, fingerprint(text).hex(), dict(masked + masked_in_title), rsl_files)
-
-    def _signals(self, stored: StoredPage, page: Page | None, then: Site, now: Site) -> list[rights.Signal]:
-        signals = signals_then_and_now(
-            stored.url, self._job.agent, then, now, stored.headers, page, self._now
+        rsl_files = rights.rsl_links(stored.url, stored.headers, document.readable_page)
+        return Candidate(
+            record, fingerprint(text).hex(), dict(masked + masked_in_title + masked_in_author), rsl_files
         )
+
+    def _signals(self, document: Document, then: Site, now: Site) -> list[rights.Signal]:
+        signals = signals_then_and_now(document.url, self._job.agent, then, now, document, self._now)
         if denial := next((one.text for one in signals if one.where == DENIED), None):
             raise _Excluded(Reason.OPT_OUT, denial)
         if not (verdict := rights.judge(self._recipe.purpose, signals)).allowed:
             raise _Excluded(Reason.OPT_OUT, str(verdict))
         return signals
 
-    def _grant(self, stored: StoredPage, page: Page | None, terms: Terms) -> rights.Grant:
-        declared = rights.declared_license(stored.url, stored.headers, page)
+    def _grant(self, document: Document, terms: Terms) -> rights.Grant:
+        page = document.readable_page
+        declared = rights.declared_license(document.url, document.headers, page, document.file_rights)
         grant = rights.grant(
             self._recipe.purpose,
             source_license=terms.license,
@@ -119,23 +126,13 @@ class RecordBuilder:
             raise _Excluded(Reason.LICENSE, grant.evidence)
         return grant
 
-    def _text(self, content: Page | str) -> str:
-        text = main_text(content) if isinstance(content, Page) else content
+    def _text(self, document: Document, terms: Terms) -> MainText:
+        found = text_of(document, terms.text)
+        if isinstance(found, NoText):
+            raise _Excluded(Reason.QUALITY, found.why)
+        text = found.text.replace("\r\n", "\n").strip("\n")
         if not text.strip():
             raise _Excluded(Reason.QUALITY, "no text")
         if self._recipe.quality_filters and (flaw := quality.flaw(text)):
             raise _Excluded(Reason.QUALITY, flaw)
-        return text
-
-
-def _content(stored: StoredPage) -> Page | str:
-    """HTML as a page, and plain text as it is."""
-    document = Document(stored.url, stored.headers, stored.body)
-    try:
-        if page := document.page:
-            return page
-    except TooDeep as error:
-        raise _Excluded(Reason.QUALITY, f"it could not be read: {error}") from None
-    if document.kind is Kind.TEXT:
-        return document.text.replace("\r\n", "\n").strip("\n")
-    raise _Excluded(Reason.QUALITY, f"neither HTML nor plain text: {stored.media_type or 'of no known type'}")
+        return replace(found, text=text)

@@ -52,8 +52,9 @@ class Selection:
 
     def _pages(self, source_id: int, source: Source) -> Iterator[Raw]:
         """Those that are not excluded unread."""
-        terms = Terms(source.name, source.license, source.allows)
-        wants, refused = SourceRows(source).wants, overview.refused_since(self._db, source_id)
+        rows = SourceRows(source, "markdown")
+        terms = Terms(source.name, source.license, source.allows, rows.text_options)
+        wants, refused = rows.wants, overview.refused_since(self._db, source_id)
         for page in pages.of_source(self._db, source_id, with_bodies=True):
             if takedown := self._takedowns.covering(page.url):
                 self._exclude(Exclusion(page.url, Reason.TAKEDOWN, str(takedown)))

@@ -17,7 +17,9 @@ from mannerly.export.source_rows import (
     differences,
     with_column,
 )
+from mannerly.export.texts import texts
 from mannerly.job import Source
+from mannerly.pool.workers import Pool
 from mannerly.store import Database, deliveries, pages
 from mannerly.store.jobs import StoredJob
 from mannerly.store.pages import StoredPage
@@ -31,7 +33,7 @@ class Rows:
     """Iterate it once for the rows. Afterwards each of `sources` has its tally.
 
     `text` adds each page's main text. With `since`, the rows are those that were added, changed or dropped
-    after that moment. `files` has the saved file of each download's URL.
+    after that moment. `files` has the saved file of each download's URL. A `pool` takes the text.
     """
 
     def __init__(
@@ -43,12 +45,13 @@ class Rows:
         since: float | None = None,
         extract: Extract | None = None,
         files: Mapping[str, str] | None = None,
+        pool: Pool | None = None,
     ) -> None:
         if text is not None and text not in get_args(Text):
             raise UsageError(f"{text!r} is not a kind of text. Choose {' or '.join(get_args(Text))}.")
         self.db, self.stored, self.text, self.since, self._extract = db, stored, text, since, extract
         self.sources = {source_id: self._maker(entry.source) for source_id, entry in stored.sources.items()}
-        self._files = files
+        self._files, self._pool = files, pool
         self.count = 0
         self.held = deliveries.Held()
         """The pages that have given something so far."""
@@ -110,10 +113,24 @@ class Rows:
         return SourceRows(source, self.text, self._extract)
 
     def _present(self, source_id: int, maker: SourceRows) -> Iterator[Row]:
-        for page in pages.of_source(self.db, source_id, with_bodies=maker.needs_bodies):
-            for row in maker.of(page):
-                self.held.add(page.task_id)
-                yield row
+        for task_id, row in self._rows(
+            maker, pages.of_source(self.db, source_id, with_bodies=maker.needs_bodies)
+        ):
+            self.held.add(task_id)
+            yield row
+
+    def _rows(self, maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[tuple[int, Row]]:
+        """Each with the id of its page's task."""
+        if self.text and self._pool and not self._pool.is_here:
+            for page, text in texts(
+                self._pool, (one for one in found if maker.wants(one.url)), maker.text_options
+            ):
+                yield from ((page.task_id, row) for row in maker.of(page, text))
+        else:  # the fields and the text then share one parse
+            yield from ((page.task_id, row) for page in found for row in maker.of(page))
+
+    def _versions(self, maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[Version[tuple[int, Row]]]:
+        return (Version(*maker.prints_of(row), (task_id, row)) for task_id, row in self._rows(maker, found))
 
     def _changes(self, source_id: int, maker: SourceRows, since: float) -> Iterator[Row]:
         db, bodies = self.db, maker.needs_bodies
@@ -124,20 +141,15 @@ class Rows:
         # An item with a key may have moved to or from any page. Without one, only changed pages matter.
         def before() -> Iterator[Version[tuple[int, Row]]]:
             old = pages.as_of(db, source_id, since, with_bodies=bodies, only_changed=not maker.key)
-            return _versions(self._maker(maker.source), old)
+            return self._versions(self._maker(maker.source), old)
 
         if maker.key:
             new = pages.of_source(db, source_id, with_bodies=bodies)
         else:
             new = pages.changed_since(db, source_id, since, with_bodies=bodies)
-        for change, (task_id, row) in differences(before, _versions(maker, new)):
+        for change, (task_id, row) in differences(before, self._versions(maker, new)):
             self.held.add(task_id)
             yield _marked(row, change)
-
-
-def _versions(maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[Version[tuple[int, Row]]]:
-    for page in found:
-        yield from (Version(*maker.prints_of(row), (page.task_id, row)) for row in maker.of(page))
 
 
 def _with_file(row: Row, files: Mapping[str, str]) -> Row:

@@ -1,6 +1,7 @@
 """One source's pages as rows (whole, by the job's fields, or by a user's function), and how they changed."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +11,9 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from mannerly.errors import UsageError
 from mannerly.job import Source
+from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
+from mannerly.parse.maintext import MainText
 from mannerly.parse.view import PageView, document_of
 from mannerly.rules.scope import url_patterns
 from mannerly.store.pages import StoredPage
@@ -24,6 +27,8 @@ Extract = Callable[[PageView], Mapping[str, object] | Iterable[Mapping[str, obje
 
 PAGE_COLUMNS = ("url", "source", "status", "fetched_at", "content_type", "title", "sha256")
 MOST_EXAMPLES = 5
+
+log = logging.getLogger(__name__)
 
 
 class Change(StrEnum):
@@ -91,6 +96,7 @@ class SourceRows:
 
     def __init__(self, source: Source, text: Text | None = None, function: Extract | None = None) -> None:
         self.source, self._text, self._function = source, text, function
+        self.text_options = TextOptions(markdown=text == "markdown")
         self.tally = Tally()
         self._matches = (
             url_patterns(source.extract.match) if source.extract and source.extract.match else None
@@ -124,7 +130,7 @@ class SourceRows:
                 else None
             )
             row[name] = [value] if rule.list else value
-        return with_column(row, "text", "") if self._text else row
+        return self._with_text(row, MainText("", "", "", "")) if self._text else row
 
     def excludes(self, url: str) -> bool:
         return self._excluded is not None and self._excluded(url) and url not in self.source.start
@@ -132,15 +138,20 @@ class SourceRows:
     def wants(self, url: str) -> bool:
         return not self.excludes(url) and (self._matches is None or self._matches(url))
 
-    def of(self, page: StoredPage) -> Iterator[Row]:
+    def of(self, page: StoredPage, text: MainText | NoText | None = None) -> Iterator[Row]:
+        """`text` is the page's, if a worker has taken it already."""
         if not self.wants(page.url):
             return
         self.tally.pages += 1
         view = page.view() if self.needs_bodies else None
         rows = list(self._rows(page, view))
         if rows and view and self._text:
-            text = view.main_text(markdown=self._text == "markdown")
-            rows = [with_column(row, "text", text) for row in rows]
+            text = text or text_of(document_of(view), self.text_options)
+            if isinstance(text, NoText) and not text.is_expected:
+                log.warning("%s gave no text: %s.", page.url, text.why.rstrip("."))
+            elif isinstance(text, PartialText):
+                log.warning("%s has %s.", page.url, text.lacks)
+            rows = [self._with_text(row, text if isinstance(text, MainText) else None) for row in rows]
         for row in rows:
             if (key := self._key_of(row)) not in self._keys:
                 if key:
@@ -155,6 +166,14 @@ class SourceRows:
         content = fingerprint({name: value for name, value in row.items() if name not in passing})
         is_one_of_many = self._function or (self._extract and self._extract.each)
         return self._key_of(row) or fingerprint(row["url"], content if is_one_of_many else None), content
+
+    def _with_text(self, row: Row, found: MainText | None) -> Row:
+        """A field of the user's that is named `author` or `published` stays as it is."""
+        facts = {"author": found and found.author, "published": found and found.published}
+        if not (self.extractor or self._function):
+            row = row | {"title": row["title"] or (found and found.title)}  # a PDF file's is not stored
+        row = row | {name: value for name, value in facts.items() if name not in row}
+        return with_column(row, "text", found and found.text)
 
     def _key_of(self, row: Row) -> bytes | None:
         if not self.key:

@@ -194,7 +194,7 @@ class Source(Paced):
     )
     permission: Prose | None = Field(
         default=None,
-        description="For api: the written grant under which it is asked, in place of robots.txt.",
+        description="For api and warc: the written grant under which it is asked, in place of robots.txt.",
     )
     paginate: Paginate | None = Field(default=None, description="For api: how to reach the next page.")
     extract: Extract | None = Field(default=None, description="The rows to take. Default: a row per page.")
@@ -203,9 +203,12 @@ class Source(Paced):
     def _is_coherent(self) -> Self:
         if not self.start and not self.urls:
             raise Mistake('is missing; give a URL, like "https://example.org/", or a file of urls', "start")
-        for key in ("permission", "paginate"):
-            if getattr(self, key) and self.kind != "api":
-                raise Mistake('is only for an API; add kind = "api", or leave it out', key)
+        if self.paginate and self.kind != "api":
+            raise Mistake('is only for an API; add kind = "api", or leave it out', "paginate")
+        if self.permission and self.kind == "pages":
+            raise Mistake(
+                'is only for an API or a data set; set kind to "api" or "warc", or leave it out', "permission"
+            )
         if self.kind == "warc" and self.urls:
             raise Mistake('is not for kind = "warc"; list the WARC files in start', "urls")
         self._derive("start", tuple(dict.fromkeys(self.start)))

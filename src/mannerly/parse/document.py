@@ -8,6 +8,7 @@ from mannerly.parse import charsets, media
 from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
+from mannerly.parse.pdf import Pdf, Unreadable, read_pdf
 from mannerly.parse.xml import XmlDocument
 
 
@@ -47,6 +48,18 @@ class Document:
             raise self._json
         return self._json
 
+    @property
+    def pdf(self) -> Pdf | None:
+        """None if it is no PDF file. Raises `Unreadable` if it is locked, broken or past the limits."""
+        if isinstance(self._pdf, Unreadable):
+            raise self._pdf
+        return self._pdf
+
+    @property
+    def file_rights(self) -> list[tuple[str, str]]:
+        """What a readable PDF file says of its use, as meta tags would."""
+        return self._pdf.rights if isinstance(self._pdf, Pdf) else []
+
     @cached_property
     def content(self) -> Page | JsonDocument | XmlDocument:
         """What fields are read from. A body that is no readable HTML, JSON or XML reads as an empty page."""
@@ -62,6 +75,16 @@ class Document:
         try:
             return Page(self.body, self.url, self.content_type) if self.kind is Kind.HTML else None
         except TooDeep as error:
+            return error
+
+    @cached_property
+    def _pdf(self) -> Pdf | Unreadable | None:
+        is_pdf = media.media_type(self.content_type).endswith("pdf") or self.body[:64].lstrip().startswith(
+            b"%PDF-"
+        )
+        try:
+            return read_pdf(self.body) if is_pdf and self.kind is Kind.OTHER else None
+        except Unreadable as error:
             return error
 
     @cached_property

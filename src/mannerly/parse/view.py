@@ -10,10 +10,9 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from mannerly.model import Headers
 from mannerly.parse.document import Document
+from mannerly.parse.document_text import NoText, TextOptions, text_of
 from mannerly.parse.html import Page, check_selector
 from mannerly.parse.jsons import JsonDocument
-from mannerly.parse.maintext import main_text
-from mannerly.parse.media import Kind
 from mannerly.parse.selectors import HtmlTree, Tree, Use, css_values, is_same, split_selector
 from mannerly.parse.xml import XmlDocument
 
@@ -92,10 +91,9 @@ class PageView:
         ).value  # a fresh one: the caller may change it
 
     def main_text(self, *, markdown: bool = True) -> str | None:
-        """An HTML page without its navigation, or a text file whole. None for anything else."""
-        if self._document.kind is Kind.HTML:
-            return main_text(self._html, markdown=markdown)
-        return self.text if self._document.kind is Kind.TEXT else None
+        """An HTML page without its navigation, or a PDF or text file whole. None for anything else."""
+        found = text_of(self._document, TextOptions(markdown))
+        return None if isinstance(found, NoText) else found.text
 
     @cached_property
     def _document(self) -> Document:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from mannerly.model import Headers
-from mannerly.parse.html import Page
+from mannerly.parse.document import Document
 from mannerly.rules import rights
 from mannerly.rules.rights.verdict import EVERY_PURPOSE, Signal
 from mannerly.rules.site import PolicyFile, Site
@@ -28,12 +27,16 @@ def at_fetch(history: Sequence[PolicyFile], fetched_at: float, robots_id: int | 
 
 
 def signals_then_and_now(
-    url: str, agent: str, then: Site, today: Site, headers: Headers | None, page: Page | None, now: float
+    url: str, agent: str, then: Site, today: Site, document: Document | None, now: float
 ) -> list[Signal]:
     """What is said of a page today, and then what was said only when it was fetched."""
+    headers, page = (document.headers, document.readable_page) if document else (None, None)
+    file_rights = document.file_rights if document else ()
 
     def said_by(site: Site) -> list[Signal]:
-        found = rights.signals(url, agent=agent, site=site.policy, headers=headers, page=page, now=now)
+        found = rights.signals(
+            url, agent=agent, site=site.policy, headers=headers, page=page, file_rights=file_rights, now=now
+        )
         denial = site.denial(url, agent, None, now)
         return [Signal(DENIED, denial, EVERY_PURPOSE), *found] if denial else found
 

@@ -8,13 +8,11 @@ from mannerly.job import Job, Source
 from mannerly.model import Purpose, TaskState
 from mannerly.parse import urls
 from mannerly.parse.document import Document
-from mannerly.parse.html import Page
 from mannerly.rules import policy_history, rights
 from mannerly.rules.rights import RightsVerdict
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
 from mannerly.store import Database, audit, captures, overview, policies
-from mannerly.store.captures import StoredResponse
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Known
 
@@ -39,12 +37,11 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
     if not (history or stored):
         return None
     origin, now = urls.origin(task.url), db.now()
-    page = Document(task.url, stored.headers, stored.body).readable_page if stored else None
-    headers = stored.headers if stored else None
+    document = Document(task.url, stored.headers, stored.body) if stored else None
     robots_id = policies.robots_id_of(db, task.capture_id)
     then = Site.of(origin, policy_history.at_fetch(history, task.fetched_at or now, robots_id), job)
     site = Site.of(origin, policy_history.newest(history), job)
-    signals = policy_history.signals_then_and_now(task.url, job.agent, then, site, headers, page, now)
+    signals = policy_history.signals_then_and_now(task.url, job.agent, then, site, document, now)
     if source.allows is not None:
         allows = f"allows this source for {', '.join(source.allows) or 'nothing'}"
         signals.append(rights.Signal("the job", allows, frozenset(Purpose) - set(source.allows)))
@@ -53,7 +50,7 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
     ]
     return UrlRights(
         {purpose: rights.judge(purpose, signals) for purpose in Purpose},
-        _grant(source, task.url, stored, page) if stored else None,
+        _grant(source, document) if document else None,
         unread if stored else [*unread, "the page itself"],
     )
 
@@ -86,12 +83,13 @@ def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:
     return [_status(db, plan, source, task) for source, task in known if task] or [_never_queued(plan, url)]
 
 
-def _grant(source: Source, url: str, stored: StoredResponse, page: Page | None) -> rights.Grant:
+def _grant(source: Source, document: Document) -> rights.Grant:
+    page = document.readable_page
     return rights.grant(
         Purpose.TRAIN,  # any would do: only `allows` tells them apart, and that is among the signals
         source_license=source.license,
         source_allows=None,
-        declared=rights.declared_license(url, stored.headers, page),
+        declared=rights.declared_license(document.url, document.headers, page, document.file_rights),
         notice=rights.forbids_copying(page) if page else None,
     )
 

@@ -93,6 +93,7 @@ def test_nofollow(rules, expected):
         ("Content-Signal", "research=no", ""),
         ("Content-Usage", "train-ai=n, search=y", "train"),
         ("Content-Usage", "search=n;why=1, other=n", "search"),
+        ("Content-Usage", "ai-use=n, train-ai=y", "rag"),
         ("Content-Usage", "train-ai=n, train-ai=y", ""),
         ("Content-Usage", 'train-ai="n", search=(n)', ""),
         ("Content-Usage", "train-ai=n, Bad é", ""),

@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mannerly.crawler.fleet import local
-from mannerly.crawler.fleet.dask_client import Client, connect
 from mannerly.crawler.worker import Stop
 from mannerly.errors import MachineError, MannerlyError, UsageError
 from mannerly.gate.settings import Settings
 from mannerly.job.secrets import without_password
+from mannerly.pool.dask_client import Client, connect
 from mannerly.store import locate
 from mannerly.store.opening import is_postgres, path_of
 

@@ -1,14 +1,14 @@
 """The licence that a page declares for itself, and whether that or the job's covers a purpose.
 
-Evidence, strongest first: meta tags, JSON-LD, <link>, the Link header, anchors.
+Evidence, strongest first: meta tags or a PDF file's metadata, JSON-LD, <link>, the Link header, anchors.
 Where they disagree the strictest licence is taken, and the evidence names the others.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from mannerly.model import Headers, Purpose
 from mannerly.parse.html import Page
@@ -88,10 +88,13 @@ def grant(
     return Grant(False, None, "neither the source nor the page declares a licence")
 
 
-def declared_license(url: str, headers: Headers | None, page: Page | None) -> License | None:
+def declared_license(
+    url: str, headers: Headers | None, page: Page | None, file_rights: Sequence[tuple[str, str]] = ()
+) -> License | None:
+    in_file = (("PDF metadata", text) for name, text in file_rights if _is_license(name, text))
     known: dict[str, str] = {}
     unknown = None
-    for where, text in islice(_declarations(url, headers, page), MAX_DECLARATIONS):
+    for where, text in islice(chain(in_file, _declarations(url, headers, page)), MAX_DECLARATIONS):
         evidence = quotable(f"{where}: {text}")
         if spdx := recognise(text):
             known.setdefault(quotable(spdx), evidence)
@@ -116,7 +119,7 @@ def _covers(entry: str, spdx: str) -> bool:
 def _declarations(url: str, headers: Headers | None, page: Page | None) -> Iterator[tuple[str, str]]:
     if page:
         for name, content in page.metas:
-            if (name in _LICENSE_METAS and content.strip()) or (name in _RIGHTS_METAS and recognise(content)):
+            if _is_license(name, content):
                 yield f"meta {name}", content.strip()
         for work in _works(page.json_ld()):
             names = map(_name, _listed(work.get("license")))
@@ -124,6 +127,12 @@ def _declarations(url: str, headers: Headers | None, page: Page | None) -> Itera
     yield from ((link.where, link.url) for link in license_links(url, headers, page) if not link.is_rsl)
     if page:
         yield from license_anchors(page)
+
+
+def _is_license(meta: str, content: str) -> bool:
+    return bool(
+        (meta in _LICENSE_METAS and content.strip()) or (meta in _RIGHTS_METAS and recognise(content))
+    )
 
 
 def _works(items: list[object]) -> Iterator[dict[str, object]]:

@@ -1,6 +1,6 @@
 """Every signal that bears on a URL, from the site's policy files, the headers and the document."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mannerly.model import Headers, Purpose
@@ -8,7 +8,7 @@ from mannerly.parse.html import Page
 from mannerly.rules.rights import preferences
 from mannerly.rules.rights.directives import directive_signals
 from mannerly.rules.rights.rsl import Rsl, embedded_rsl
-from mannerly.rules.rights.tdmrep import TdmRep, reservation
+from mannerly.rules.rights.tdmrep import TdmRep, reservation, reservation_in_file
 from mannerly.rules.rights.verdict import Signal
 from mannerly.rules.robots import Robots
 from mannerly.rules.robots.patterns import target_of
@@ -32,6 +32,7 @@ def signals(
     site: SitePolicy | None,
     headers: Headers | None = None,
     page: Page | None = None,
+    file_rights: Sequence[tuple[str, str]] = (),
     now: float,
 ) -> list[Signal]:
     """With only `site`, this is what can be known before the page is requested."""
@@ -55,6 +56,8 @@ def signals(
     if headers or metas:
         found += directive_signals(headers, metas, agent, now)
         tdm = reservation(headers, metas) or tdm
+    if file_rights:
+        tdm = reservation_in_file(file_rights) or tdm
     return [*found, tdm] if tdm else found
 
 

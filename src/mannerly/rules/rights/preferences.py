@@ -15,7 +15,7 @@ from mannerly.text import quotable
 MAX_STATEMENT = 2000
 
 _SIGNAL_KEYS = {"ai-train": Purpose.TRAIN, "ai-input": Purpose.RAG, "search": Purpose.SEARCH}
-_USAGE_LABELS = {"train-ai": Purpose.TRAIN, "search": Purpose.SEARCH}
+_USAGE_LABELS = {"train-ai": Purpose.TRAIN, "ai-use": Purpose.RAG, "search": Purpose.SEARCH}
 _SIGNAL = re.compile(rf"(?<![\w-])({'|'.join(_SIGNAL_KEYS)})\s*+=\s*+(yes|no)\b")
 
 

@@ -59,6 +59,14 @@ def reservation(headers: Headers | None, metas: Sequence[tuple[str, str]]) -> Si
     return in_document or _signal("response header", in_header, policies)
 
 
+def reservation_in_file(rights: Sequence[tuple[str, str]]) -> Signal | None:
+    """What a PDF file's metadata says."""
+    values, policies = (
+        [value for name, value in rights if name == f"tdm-{key}"] for key in ("reservation", "policy")
+    )
+    return _signal("PDF metadata", values, policies)
+
+
 def _signal(
     where: str, values: Iterable[object], policies: Iterable[object], scope: str = ""
 ) -> Signal | None:

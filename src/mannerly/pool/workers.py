@@ -1,4 +1,4 @@
-"""Who does the refining: this process, a process for each core, or a Dask cluster."""
+"""Who does the work: this process, a process for each core, or a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -13,13 +13,12 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from mannerly.crawler.fleet import dask_client
 from mannerly.errors import MachineError
-from mannerly.gate.settings import Settings
+from mannerly.pool import dask_client
 from mannerly.units import spoken_duration
 
 PAGES_PER_PROCESS = 100
-"""Fewer are refined in less time than a process takes to start."""
+"""Fewer are read in less time than a process takes to start."""
 MOST_ON_WINDOWS = 61
 
 T = TypeVar("T")
@@ -33,13 +32,21 @@ class Pool(NamedTuple):
     death: type[Exception] = BrokenProcessPool
     """What a future raises if its worker died."""
 
+    @property
+    def is_here(self) -> bool:
+        """Whether this very process does the work."""
+        return self.submit is _at_once
+
 
 @contextmanager
-def open_pool(settings: Settings, pages: int) -> Iterator[Pool]:
-    size = min(settings.workers or _cores(), pages // PAGES_PER_PROCESS)
-    if settings.cluster:
-        with dask_client.connect(settings.cluster) as client:
-            yield _on_cluster(client, settings.max_wait)
+def open_pool(
+    pages: int, workers: int | None = None, cluster: str | None = None, max_wait: float = 300.0
+) -> Iterator[Pool]:
+    """By default there is a process for each core, if there are enough pages for them."""
+    size = min(workers or _cores(), pages // PAGES_PER_PROCESS)
+    if cluster:
+        with dask_client.connect(cluster) as client:
+            yield _on_cluster(client, max_wait)
     elif size > 1:
         size = min(size, MOST_ON_WINDOWS) if sys.platform == "win32" else size
         with closing(_Processes(size)) as processes:

@@ -1,0 +1,59 @@
+"""A PDF file's text and metadata. They are read in a process that can be killed, and that may crash."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from mannerly.errors import MissingExtra
+from mannerly.extras import needs
+
+MOST_PAGES = 5000
+MOST_CHARACTERS = 20_000_000
+MOST_SECONDS = 120
+MOST_MEMORY = 2 * 2**30
+
+
+class Unreadable(ValueError):
+    """Its message says why, as a clause about "it"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pdf:
+    pages: list[str]
+    scans: int
+    """How many of them are a picture, with next to no text."""
+    title: str | None
+    author: str | None
+    created: str | None
+    """The day as YYYY-MM-DD."""
+    rights: list[tuple[str, str]]
+    """What its XMP metadata says of its use, under the names that meta tags have for it."""
+
+
+def read_pdf(body: bytes) -> Pdf:
+    """Raises `Unreadable`."""
+    _require_libraries()
+    command = [sys.executable, "-P", "-m", "mannerly.parse.pdf.child"]  # -P: nothing from the current folder
+    try:
+        ran = subprocess.run(command, input=body, capture_output=True, timeout=MOST_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise Unreadable(f"reading it took more than {MOST_SECONDS} s") from None
+    if ran.returncode:
+        raise Unreadable("the PDF reader crashed on it, or ran out of memory")
+    found = json.loads(ran.stdout)
+    if isinstance(found, str):
+        raise Unreadable(found)
+    return Pdf(**found | {"rights": [(name, value) for name, value in found["rights"]]})
+
+
+def _require_libraries() -> None:
+    """Their lack costs the PDF files, and not the pages beside them."""
+    try:
+        with needs("pdf", "reading it"):
+            for library in ("pypdfium2", "pypdf"):
+                if not find_spec(library):
+                    raise ModuleNotFoundError(name=library)
+    except MissingExtra as error:
+        raise Unreadable(str(error)) from None
