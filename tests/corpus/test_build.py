@@ -53,6 +53,8 @@ def test_every_stored_page_is_a_document_or_has_a_reason(either_store, cli, site
         "id": sha256(f"{site.url}/a".encode()).hexdigest()[:32],
         "url": site.url + "/a",
         "title": "a",
+        "author": None,
+        "published": None,
         "language": "en",
         "source": "127.0.0.1",
         "fetched_at": next(mannerly.rows())["fetched_at"],
@@ -195,3 +197,23 @@ def test_a_takedown_during_the_build_keeps_its_page_out(spawn, site, article, co
 def test_bad_usage_is_explained_and_leaves_nothing(cli, tmp_path, flags, message):
     ran = cli("corpus", "out", *flags)
     assert (ran.code, message in ran.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_the_similarity_from_which_texts_are_copies_can_be_set(article, collect, build, cli):
+    more = "<p>" + " ".join(f"harbour {word}" for word in "abcdefghijklmnopqrstuvwxyz") + "</p>"
+    collect({"/a": article("a"), "/near": article("a", "<p>Printed.</p>"), "/far": article("a", more)})
+    left_out = [[*build(*flags).reasons] for flags in (["--similarity", "1"], [], ["--similarity", "0.6"])]
+    assert left_out == [[], ["/near"], ["/near", "/far"]]
+    assert "from 0.5 to 1" in cli("corpus", "out", "--purpose", "rag", "--similarity", "85").err
+
+
+def test_a_link_to_a_software_licence_is_evidence_and_grants_only_if_it_is_marked(article, collect, build):
+    link = (
+        '<footer>Built with <a {} href="https://opensource.org/license/bsd-3-clause">free code</a></footer>'
+    )
+    collect(
+        {"/a": article("a", link.format("")), "/b": article("b", link.format("rel=license"))}, license=None
+    )
+    corpus = build("--licenses", "BSD-3-Clause")
+    assert [*corpus.kept] == ["/b"]
+    assert "it links to BSD-3-Clause (https://opensource.org/" in corpus.excluded["/a"][1]

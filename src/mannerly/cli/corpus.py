@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -44,6 +45,12 @@ def corpus(
     no_quality_filters: Annotated[
         bool, switch("--no-quality-filters", "Keep short, garbled and repetitive pages too.")
     ] = False,
+    similarity: Annotated[
+        float | None, option("0.5-1", "From which two texts are copies. 1: only exact ones. Default: 0.85.")
+    ] = None,
+    decontaminate: Annotated[
+        list[Path] | None, option("FILE", "Leave out pages that share a passage with this benchmark.")
+    ] = None,
     offline: Annotated[bool, switch("--offline", "Send nothing; record what went unchecked.")] = False,
     max_wait: Annotated[
         str | None, option("TIME", "The longest wait for a site's turn, or for a cluster. Default: 5m.")
@@ -74,6 +81,7 @@ def corpus(
         format=format,
         licenses=licenses,
         mask=mask,
+        similarity=similarity,
         allow_unknown_license=allow_unknown_license,
         quality_filters=not no_quality_filters,
         offline=offline,
@@ -81,7 +89,15 @@ def corpus(
     keys = {"workers": workers, "cluster": cluster, "max_wait": max_wait}
     try:
         with _bar() if sys.stderr.isatty() else _lines() as progress:
-            built = build(folder, recipe, api.settings_from(keys), store=store, job=job, progress=progress)
+            built = build(
+                folder,
+                recipe,
+                api.settings_from(keys),
+                store=store,
+                job=job,
+                decontaminate=decontaminate or (),
+                progress=progress,
+            )
     except KeyboardInterrupt:
         terminal.say("Interrupted. The same command resumes the build.", "yellow")
         raise typer.Exit(INTERRUPTED) from None

@@ -76,7 +76,7 @@ def mcp(
     max_wait: MaxWait = "30s",
     store: Store = None,
 ) -> None:
-    """Give an AI agent the tool `fetch`, by the Model Context Protocol.
+    """Serve `fetch` to an AI agent (Model Context Protocol).
 
     It speaks on standard input and output, so the agent's program starts it.
 

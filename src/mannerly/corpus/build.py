@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,6 +13,7 @@ from mannerly import extras
 from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.card import card
 from mannerly.corpus.checkpoint import Checkpoint
+from mannerly.corpus.contamination import Benchmarks
 from mannerly.corpus.duplicates import DuplicateIndex
 from mannerly.corpus.folder import Folder, LocalFolder
 from mannerly.corpus.manifest import CARD, DATA, EXCLUDED, Tally, write_manifest
@@ -58,16 +59,18 @@ def build(
     *,
     store: str | None = None,
     job: str | None = None,
+    decontaminate: Sequence[Path] = (),
     progress: Progress = lambda *_: None,
 ) -> Built:
     with extras.needs("corpus", "Building a corpus"):  # now, and not after an hour's work
         for library in _LIBRARIES:
             if not find_spec(library):
                 raise ModuleNotFoundError(name=library)
+    benchmarks = Benchmarks(decontaminate)
     with open_store(store) as db:
         stored, folder = jobs.find(db, job), _folder(destination)
         with _writing(folder), Permissions(db, locate(store), stored, recipe, settings) as permissions:
-            return _Build(db, stored, recipe, folder, permissions, progress).run(settings)
+            return _Build(db, stored, recipe, benchmarks, folder, permissions, progress).run(settings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +78,7 @@ class _Build:
     db: Database
     stored: StoredJob
     recipe: Recipe
+    benchmarks: Benchmarks
     folder: Folder
     permissions: Permissions
     progress: Progress
@@ -110,14 +114,18 @@ class _Build:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         with (
-            DuplicateIndex(draft.with_name("duplicates.db")) as index,
+            DuplicateIndex(draft.with_name("duplicates.db"), recipe.similarity) as index,
             (draft / EXCLUDED).open("wb") as excluded,
         ):
-            selection = Selection(self.db, recipe.purpose, self.permissions, index, excluded, progress)
+            selection = Selection(
+                self.db, recipe.purpose, self.permissions, index, self.benchmarks, excluded, progress
+            )
             shards = write_shards(draft / DATA, recipe.format, selection.documents(self.stored, build_queue))
         built_at = iso_time(self.db.now())
-        (draft / CARD).write_bytes(card(job, recipe, built_at, selection.tally).encode())
-        write_manifest(draft, job.name, recipe, built_at, selection.tally, shards)
+        (draft / CARD).write_bytes(
+            card(job, recipe, self.benchmarks.files, built_at, selection.tally).encode()
+        )
+        write_manifest(draft, job.name, recipe, self.benchmarks.files, built_at, selection.tally, shards)
         return selection
 
     def _is_overtaken(self, selection: Selection) -> bool:

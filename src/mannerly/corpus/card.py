@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from mannerly.corpus.contamination import BenchmarkFile
 from mannerly.corpus.manifest import DATA, EXCLUDED, MANIFEST, UNKNOWN, Tally
 from mannerly.corpus.outcomes import Reason
 from mannerly.corpus.recipe import Recipe
@@ -20,6 +21,7 @@ _REASONS = {
     Reason.OPT_OUT: "The site rules this purpose out, or did when the page was fetched",
     Reason.LICENSE: "No accepted licence covers it",
     Reason.QUALITY: "No text, or none worth keeping",
+    Reason.CONTAMINATION: "It has a benchmark's canary, or a passage of one",
     Reason.DUPLICATE: "A copy or near copy of a document",
 }
 _HUB_LICENSES = re.compile(
@@ -28,13 +30,13 @@ _HUB_LICENSES = re.compile(
 """The Hub refuses a card with a licence id that it does not know."""
 
 
-def card(job: Job, recipe: Recipe, built_at: str, tally: Tally) -> str:
+def card(job: Job, recipe: Recipe, benchmarks: list[BenchmarkFile], built_at: str, tally: Tally) -> str:
     parts = [
         "\n".join(_header(job, recipe, tally)),
         *_opening(job, recipe, built_at, tally),
         *_sources(job, tally),
         *_licenses(recipe, tally),
-        *_exclusions(recipe, tally),
+        *_exclusions(recipe, benchmarks, tally),
         *_limits(recipe, tally),
     ]
     return "\n\n".join(parts) + "\n"
@@ -100,11 +102,15 @@ def _licenses(recipe: Recipe, tally: Tally) -> Iterator[str]:
         )
 
 
-def _exclusions(recipe: Recipe, tally: Tally) -> Iterator[str]:
+def _exclusions(recipe: Recipe, benchmarks: list[BenchmarkFile], tally: Tally) -> Iterator[str]:
     yield "## What was left out"
     yield f"`{EXCLUDED}` lists each page with its reason."
     rows = [(reason, tally.excluded[reason], meaning) for reason, meaning in _REASONS.items()]
     yield _table(("Reason", "Pages", "Meaning"), rows)
+    yield f"Texts were taken for copies from a similarity of {recipe.similarity:g}."
+    if benchmarks:
+        yield "Pages were compared with these benchmarks."
+        yield _table(("File", "SHA-256", "Items", "Items too short to compare"), benchmarks)
     if not recipe.quality_filters:
         yield "The quality filters were off."
 
@@ -112,7 +118,7 @@ def _exclusions(recipe: Recipe, tally: Tally) -> Iterator[str]:
 def _limits(recipe: Recipe, tally: Tally) -> Iterator[str]:
     yield "## Personal data"
     if recipe.mask:
-        yield "In `text` and `title`, these placeholders stand for what was masked."
+        yield "In `text`, `title` and `author`, these placeholders stand for what was masked."
         yield _table(("Placeholder", "Times"), [(f"[{kind}]", tally.masked[kind]) for kind in recipe.mask])
         yield "Names, postal addresses and other personal data remain: the text is not anonymous."
     else:

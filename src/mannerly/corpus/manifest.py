@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from hashlib import file_digest
 from pathlib import Path
 
+from mannerly.corpus.contamination import BenchmarkFile
 from mannerly.corpus.outcomes import UNCHECKED, Candidate, Exclusion, Reason
 from mannerly.corpus.recipe import FORMATS, Recipe
 from mannerly.parse import urls
@@ -64,7 +65,13 @@ class Tally:
 
 
 def write_manifest(
-    folder: Path, job: str, recipe: Recipe, built_at: str, tally: Tally, shards: dict[Path, int]
+    folder: Path,
+    job: str,
+    recipe: Recipe,
+    benchmarks: list[BenchmarkFile],
+    built_at: str,
+    tally: Tally,
+    shards: dict[Path, int],
 ) -> None:
     files = [_entry(folder, path) | {"documents": count} for path, count in shards.items()]
     manifest = {
@@ -73,6 +80,7 @@ def write_manifest(
         "built_at": built_at,
         "job": job,
         **asdict(recipe),
+        "decontaminate": [file._asdict() for file in benchmarks],
         "documents": tally.documents,
         "excluded": {reason: tally.excluded[reason] for reason in Reason},
         "unchecked": dict(tally.unchecked),

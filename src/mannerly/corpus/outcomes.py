@@ -44,6 +44,7 @@ class Reason(StrEnum):
     OPT_OUT = "opt-out"
     LICENSE = "license"
     QUALITY = "quality"
+    CONTAMINATION = "contamination"
     DUPLICATE = "duplicate"
 
 

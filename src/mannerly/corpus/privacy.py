@@ -133,26 +133,30 @@ _CARD = re.compile(
     re.ASCII,
 )
 _ISSUED = re.compile(
-    r"4\d{15}|(?:5[0-8]|2[2-7])\d{14}"  # Visa; Mastercard, Maestro and Mir
+    r"(?:4\d|5[0-8]|2[2-7])\d{14}"  # Visa; Mastercard, Maestro and Mir
     r"|3[47]\d{13}|3[068]\d{12}|35\d{14}"  # American Express, Diners Club, JCB
     r"|6\d{15}|62\d{15,17}"  # Discover, RuPay, UnionPay
 )
+_ISSUED_LONG = re.compile(r"(?:4\d|5[06-8]|6\d|35|22)\d{17}")  # Visa, Maestro, Discover, JCB, Mir
+_CARD_WORDS = re.compile(r"card|visa|maestro|karte|carte|tarjeta|cartão|карт|卡|カード|카드", re.IGNORECASE)
 
 
 def _cards(text: str) -> Iterator[Span]:
     for match in _CARD.finditer(text):
-        if _is_card(match[0]):
+        # Nineteen bare digits are mostly a 64-bit id, and one in ten of those passes Luhn's check.
+        if _is_card(match[0], may_be_long=bool(match["more"] or _CARD_WORDS.search(_before(match)))):
             yield match.span()
         elif match["more"] and _is_card(match[0][:-4]):  # the last three digits were something else
             yield match.start(), match.start("more")
 
 
-def _is_card(written: str) -> bool:
+def _is_card(written: str, *, may_be_long: bool = False) -> bool:
     with extras.needs("corpus", "Masking card numbers"):
         from stdnum import luhn
 
     digits = re.sub(r"\D", "", written)
-    return bool(_ISSUED.fullmatch(digits) and luhn.is_valid(digits))
+    is_issued = _ISSUED.fullmatch(digits) or (may_be_long and _ISSUED_LONG.fullmatch(digits))
+    return bool(is_issued and luhn.is_valid(digits))
 
 
 _ID = re.compile(
@@ -163,6 +167,7 @@ _ID = re.compile(
     ),
     re.ASCII,
 )
+_KOREAN_LABEL = re.compile(r"(?:주민|외국인 ?등록|resident registration|\bRRN\b)\D{0,30}\Z", re.IGNORECASE)
 
 
 def _ids(text: str) -> Iterator[Span]:
@@ -182,8 +187,18 @@ def _is_id(match: re.Match[str]) -> bool:
     if match["korea"]:
         # Thirteen bare digits are a bar code or a time in milliseconds, unless Korean stands before them.
         plausible = "-" in match[0] or re.search("[가-힣]", _before(match)) is not None
-        return plausible and _is_date("20" + number[:6]) and rrn.calc_check_digit(number[:12]) == number[12]
+        is_checked = rrn.calc_check_digit(number[:12]) == number[12]
+        return plausible and _is_date("20" + number[:6]) and (is_checked or _is_newer_korean(match, number))
     return cpf.is_valid(number)
+
+
+def _is_newer_korean(match: re.Match[str], number: str) -> bool:
+    """Since October 2020 they end in random digits, so a label or a birth since then must vouch for one."""
+    before = _before(match)
+    is_born_since = number[6] in "3478" and "201001" <= number[:6] < "400101"
+    return bool(
+        _KOREAN_LABEL.search(before) or (is_born_since and "-" in match[0] and re.search("[가-힣]", before))
+    )
 
 
 def _is_date(yyyymmdd: str) -> bool:

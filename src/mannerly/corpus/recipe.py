@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from mannerly.corpus.duplicates import LOWEST_SIMILARITY, NEAR
 from mannerly.corpus.privacy import KINDS
 from mannerly.errors import UsageError
 from mannerly.model import Purpose
@@ -22,6 +23,7 @@ class Recipe:
     mask: tuple[str, ...] = KINDS
     quality_filters: bool = True
     offline: bool = False
+    similarity: float = NEAR
 
     @classmethod
     def from_flags(
@@ -31,16 +33,22 @@ class Recipe:
         format: str | None,  # noqa: A002
         licenses: list[str] | None,
         mask: list[str] | None,
+        similarity: float | None,
         **switches: bool,
     ) -> Self:
         if not purpose:
             raise UsageError(f"Say what the corpus is for: --purpose {'|'.join(Purpose)}.")
+        if similarity is not None and not LOWEST_SIMILARITY <= similarity <= 1:
+            raise UsageError(
+                f"--similarity must be from {LOWEST_SIMILARITY} to 1, like {NEAR}, not {similarity:g}."
+            )
         kinds = [_choice("--mask", kind, (*KINDS, NOTHING)) for kind in _listed("--mask", mask or KINDS)]
         return cls(
             purpose=Purpose(_choice("--purpose", purpose, list(Purpose))),
             format=_choice("--format", format or FORMATS[0], FORMATS),
             licenses=_listed("--licenses", licenses or DEFAULT_LICENSES),
             mask=tuple(kind for kind in KINDS if kind in kinds),
+            similarity=similarity or NEAR,
             **switches,
         )
 

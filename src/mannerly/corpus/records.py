@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mannerly.corpus import privacy, quality
+from mannerly.corpus.contamination import canary
 from mannerly.corpus.duplicates import fingerprint
 from mannerly.corpus.language import language
 from mannerly.corpus.outcomes import (
@@ -77,6 +78,10 @@ class RecordBuilder:
             raise _Excluded(Reason.QUALITY, none.why)  # which says more than that it has no licence
         grant = self._grant(document, raw.terms)
         found = self._text(document, raw.terms)
+        # A canary often stands where no reader looks, as in a comment or a footer.
+        whole = f"{found.text} {document.text}" if document.readable_page else found.text
+        if self._recipe.purpose is Purpose.TRAIN and (sign := canary(whole)):
+            raise _Excluded(Reason.CONTAMINATION, sign)
         text, masked = privacy.mask(found.text, kinds)
         title, masked_in_title = privacy.mask(stored.title or found.title or "", kinds)
         author, masked_in_author = privacy.mask(found.author or "", kinds)
@@ -119,6 +124,7 @@ class RecordBuilder:
             declared=declared,
             # The search is slow, and any licence outranks what it finds.
             notice=rights.forbids_copying(page) if page and not (terms.license or declared) else None,
+            software=rights.software_license(page) if page and not (terms.license or declared) else None,
             accepted=self._recipe.licenses,
             allow_unknown=self._recipe.allow_unknown_license,
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from mannerly.corpus.build_queue import BuildQueue
+from mannerly.corpus.contamination import Benchmarks
 from mannerly.corpus.duplicates import DuplicateIndex
 from mannerly.corpus.manifest import Tally
 from mannerly.corpus.outcomes import UNCHECKED, Candidate, CorpusRecord, Exclusion, Outcome, Reason
@@ -28,12 +29,13 @@ class Selection:
         purpose: Purpose,
         permissions: Permissions,
         index: DuplicateIndex,
+        benchmarks: Benchmarks,
         excluded: BinaryIO,
         progress: Callable[[int], None],
     ) -> None:
         self.tally, self.held = Tally(), Held()
         self._db, self._purpose, self._permissions, self._index = db, purpose, permissions, index
-        self._excluded, self._progress = excluded, progress
+        self._benchmarks, self._excluded, self._progress = benchmarks, excluded, progress
         self._takedowns = takedowns.in_force(db)
 
     def documents(self, stored: StoredJob, build_queue: BuildQueue) -> Iterator[CorpusRecord]:
@@ -69,7 +71,12 @@ class Selection:
         """The judgements that one page alone cannot settle."""
         if isinstance(outcome, Exclusion):
             return outcome
-        return self._by_rsl_files(source, outcome) or self._as_copy(outcome) or outcome
+        return (
+            self._by_rsl_files(source, outcome)
+            or self._as_benchmark(outcome)
+            or self._as_copy(outcome)
+            or outcome
+        )
 
     def _by_rsl_files(self, source: Source, candidate: Candidate) -> Exclusion | None:
         """What the files say joins the document's signals."""
@@ -84,6 +91,10 @@ class Selection:
                 signals.append(f"{UNCHECKED}an RSL file was never read ({self._permissions.excuse(source)})")
         signals[:] = dict.fromkeys(signals)
         return None
+
+    def _as_benchmark(self, candidate: Candidate) -> Exclusion | None:
+        overlap = self._benchmarks.overlap(candidate.document["text"])
+        return Exclusion(candidate.document["url"], Reason.CONTAMINATION, overlap) if overlap else None
 
     def _as_copy(self, candidate: Candidate) -> Exclusion | None:
         url = candidate.document["url"]

@@ -4,6 +4,7 @@ Two questions are kept apart. `signals` and `judge` find out whether the site ha
 `declared_license` and `grant`, whether anybody has said yes.
 """
 
+from mannerly.rules.rights.anchors import software_license
 from mannerly.rules.rights.declared import DEFAULT_LICENSES, Grant, License, declared_license, grant
 from mannerly.rules.rights.gather import SitePolicy, signals
 from mannerly.rules.rights.notices import forbids_copying
@@ -27,5 +28,6 @@ __all__ = [
     "judge",
     "rsl_links",
     "signals",
+    "software_license",
     "spdx_id",
 ]

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from mannerly.parse.html import Page
-from mannerly.rules.rights.spdx import recognise
+from mannerly.rules.rights.spdx import SOFTWARE_LICENSES, recognise
+from mannerly.text import quotable
 
 MAX_ANCHORS = 40  # counted from the foot of the page
 MAX_ANCESTORS = 12
 CONTEXT = 160  # characters on each side of a link
 
 _CANDIDATES = 'a[href*="creativecommons.org/" i], a[href][rel~="license" i]'
+_SOFTWARE_CANDIDATES = 'a[href*="licen" i], a[href*="/MPL/" i], a[href*="/legal/epl" i]'
 _BLOCKS = {"p", "div", "li", "td", "dd", "footer", "section", "article", "aside", "main", "address", "body"}
 _WHOLE_PAGE = {"article", "main", "body", "html"}  # their classes describe the layout
 _INSETS = {"figure", "figcaption", "picture", "blockquote", "caption"}
@@ -47,6 +49,15 @@ def license_anchors(page: Page) -> Iterator[tuple[str, str]]:
         url = href and page.resolve(href)
         if url and (_marked(anchor) or recognise(url)) and (where := _place(anchor)):
             yield where, url
+
+
+def software_license(page: Page) -> str | None:
+    """The last link to a common software licence, in words. It may be for the code, or the site's engine."""
+    for anchor in reversed(page.tree.css(_SOFTWARE_CANDIDATES)[-MAX_ANCHORS:]):
+        url = page.resolve(anchor.attributes["href"] or "")
+        if url and (spdx := recognise(url)) in SOFTWARE_LICENSES:
+            return quotable(f"{spdx} ({url})")
+    return None
 
 
 def _place(anchor: LexborNode) -> str | None:

@@ -62,10 +62,14 @@ def grant(
     source_allows: Collection[Purpose] | None,
     declared: License | None,
     notice: str | None,
+    software: str | None = None,
     accepted: Iterable[str] = DEFAULT_LICENSES,
     allow_unknown: bool = False,
 ) -> Grant:
-    """The first that speaks decides: the source's purposes, its licence, the page's licence, a notice."""
+    """The first that speaks decides: the source's purposes, its licence, the page's licence, a notice.
+
+    A link to a `software` licence decides nothing, and joins the evidence for a person to weigh.
+    """
     own = spdx_id(source_license) if source_license else None
     if source_allows is not None and purpose not in source_allows:
         allows = ", ".join(sorted(source_allows)) or "nothing"
@@ -83,9 +87,10 @@ def grant(
         )
     if notice:
         return Grant(False, None, f"the page forbids copying: {notice}")
+    hint = f"; it links to {software}, which may cover only software" if software else ""
     if allow_unknown:
-        return Grant(True, None, "no licence is declared; admitted as unknown")
-    return Grant(False, None, "neither the source nor the page declares a licence")
+        return Grant(True, None, f"no licence is declared; admitted as unknown{hint}")
+    return Grant(False, None, f"neither the source nor the page declares a licence{hint}")
 
 
 def declared_license(

@@ -49,12 +49,32 @@ _NAMES = {
     r"mit": "MIT",
     r"apache v?2(?:\.0)?": "Apache-2.0",
 }
+_LISTS = r"(?:opensource\.org|choosealicense\.com)/licenses?/"
+_GNU = rf"(?:gnu\.org/licenses/(?:old-licenses/)?|{_LISTS})"
+# A link to a GNU licence does not say "or later", so it stands for that version only.
+_SOFTWARE_URLS = {
+    rf"{_LISTS}mit(?:-license)?|mit-license\.org": "MIT",
+    rf"apache\.org/licenses/license-2\.0|{_LISTS}apache-2[.-]0": "Apache-2.0",
+    rf"{_LISTS}bsd-2-clause": "BSD-2-Clause",
+    rf"{_LISTS}bsd-3-clause": "BSD-3-Clause",
+    rf"{_LISTS}0bsd": "0BSD",
+    rf"{_LISTS}isc(?:-license-txt)?": "ISC",
+    rf"mozilla\.org/(?:[\w-]+/)?mpl/2\.0|{_LISTS}mpl-2[.-]0": "MPL-2.0",
+    rf"eclipse\.org/legal/epl-2\.0|{_LISTS}epl-2[.-]0": "EPL-2.0",
+    rf"boost\.org/license_1_0|{_LISTS}bsl-1[.-]0": "BSL-1.0",
+    rf"unlicense\.org|{_LISTS}unlicense": "Unlicense",
+    rf"{_GNU}gpl-2[.-]0": "GPL-2.0-only",
+    rf"{_GNU}gpl-3[.-]0": "GPL-3.0-only",
+    rf"{_GNU}lgpl-2[.-]1": "LGPL-2.1-only",
+    rf"{_GNU}lgpl-3[.-]0": "LGPL-3.0-only",
+    rf"{_GNU}agpl-3[.-]0": "AGPL-3.0-only",
+}
+SOFTWARE_LICENSES = frozenset(_SOFTWARE_URLS.values())
 _URLS = {
     r"creativecommons\.org/publicdomain/zero": "CC0-1.0",
     r"creativecommons\.org/publicdomain/mark": "CC-PDM-1.0",
     r"creativecommons\.org/licenses/publicdomain": "CC-PDDC",
-    r"opensource\.org/licenses?/mit(?:-license)?": "MIT",
-    r"apache\.org/licenses/license-2\.0|opensource\.org/licenses?/apache-2[.-]0": "Apache-2.0",
+    **_SOFTWARE_URLS,
     r"gnu\.org/licenses/fdl-1\.3": "GFDL-1.3-only",
     r"opendatacommons\.org/licenses/odbl": "ODbL-1.0",
     r"opendatacommons\.org/licenses/by": "ODC-By-1.0",
