@@ -11,22 +11,24 @@ BYLINE = (
 
 
 def test_a_pdf_gives_its_text_and_a_file_that_gives_none_is_named(site, crawl, cli):
-    site["/"] = page("Home", "/a.pdf", "/b.pdf", "/c.zip", "/d.png")
+    site["/"] = page("Home", "/a.pdf", "/b.pdf", "/c.zip", "/d.png", "/e.zip")
     site["/a.pdf"] = pdf(column("Nine carts."), info={"/Title": "Ferries"})
     site["/b.pdf"], site["/c.zip"] = (
         Reply("%PDF-1.4", type="application/pdf"),
         Reply("PK", type="application/zip"),
     )
+    site["/e.zip"] = Reply("PK", type="application/zip")
     site["/d.png"] = Reply(b"\x89PNG", type="image/png")
     crawl(site.url, types=["*/*"])
     ran = cli("export", "--text", "plain")
     assert [(row["title"], row["text"]) for row in ran.lines[1:]] == [
         ("Ferries", "Nine carts."),
-        *[(None, None)] * 3,
+        *[(None, None)] * 4,
     ]
     assert ran.err.splitlines() == [
         f"{site.url}/b.pdf gave no text: it is a broken PDF file.",
-        f"{site.url}/c.zip gave no text: neither HTML, PDF nor plain text: application/zip.",
+        f"{site.url}/c.zip gave no text: neither HTML, PDF nor plain text: application/zip. "
+        "Others of its type are not named.",
     ]
 
 

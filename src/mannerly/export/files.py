@@ -84,7 +84,10 @@ def check_target(path: Path) -> str:
     """The format of an export to `path`. Raises UsageError now for what would fail after a long crawl."""
     extension = next((extension for extension in _WRITERS if path.name.lower().endswith(extension)), None)
     if extension is None:
-        raise UsageError(f"The name {path} does not say a format. End it in one of: {', '.join(_WRITERS)}.")
+        raise UsageError(
+            f"The name {path} does not say a format. End it in one of: {', '.join(_WRITERS)}. "
+            "For a folder of Markdown files, use `mannerly export -o pages/`, with the slash."
+        )
     check_place(path)
     if extension in _IN_EXTRAS:
         import_module(_IN_EXTRAS[extension])  # which names its extra if that is missing

@@ -106,6 +106,7 @@ class SourceRows:
         self.extractor = extract.extractor() if extract and (extract.fields or extract.each) else None
         self.key = extract.key if extract else None
         self._keys: set[bytes] = set()
+        self._told: set[NoText] = set()
 
     @property
     def needs_bodies(self) -> bool:
@@ -147,10 +148,7 @@ class SourceRows:
         rows = list(self._rows(page, view))
         if rows and view and self._text:
             text = text or text_of(document_of(view), self.text_options)
-            if isinstance(text, NoText) and not text.is_expected:
-                log.warning("%s gave no text: %s.", page.url, text.why.rstrip("."))
-            elif isinstance(text, PartialText):
-                log.warning("%s has %s.", page.url, text.lacks)
+            self._tell_of_gaps(page.url, text)
             rows = [self._with_text(row, text if isinstance(text, MainText) else None) for row in rows]
         for row in rows:
             if (key := self._key_of(row)) not in self._keys:
@@ -166,6 +164,15 @@ class SourceRows:
         content = fingerprint({name: value for name, value in row.items() if name not in passing})
         is_one_of_many = self._function or (self._extract and self._extract.each)
         return self._key_of(row) or fingerprint(row["url"], content if is_one_of_many else None), content
+
+    def _tell_of_gaps(self, url: str, text: MainText | NoText) -> None:
+        if isinstance(text, PartialText):
+            log.warning("%s has %s.", url, text.lacks)
+        elif isinstance(text, NoText) and not (text.is_expected or text in self._told):
+            others = ". Others of its type are not named" if text.is_by_type else ""
+            log.warning("%s gave no text: %s%s.", url, text.why.rstrip("."), others)
+            if text.is_by_type:
+                self._told.add(text)
 
     def _with_text(self, row: Row, found: MainText | None) -> Row:
         """A field of the user's that is named `author` or `published` stays as it is."""

@@ -26,6 +26,8 @@ class TextOptions:
 @dataclass(frozen=True, slots=True)
 class NoText:
     why: str
+    is_by_type: bool = False
+    """No file of its type gives any."""
     is_expected: bool = False
     """Nobody looks for text in a picture, or for an article in an API's answer."""
 
@@ -51,7 +53,7 @@ def text_of(document: Document, options: TextOptions) -> MainText | NoText:
         return MainText(document.text)
     label = media.media_type(document.content_type)
     is_expected = document.kind is not Kind.OTHER or label.startswith(_NEVER_TEXT) or label.endswith("/xml")
-    return NoText(f"neither HTML, PDF nor plain text: {label or 'of no known type'}", is_expected)
+    return NoText(f"neither HTML, PDF nor plain text: {label or 'of no known type'}", True, is_expected)
 
 
 def _of_pdf(pdf: Pdf) -> MainText | NoText:
