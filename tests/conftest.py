@@ -9,6 +9,7 @@ import pytest
 
 import mannerly
 from support.commands import Process, run_here
+from support.counters import check_counters
 from support.servers import Postgres
 from support.sites import Site, server_tls
 
@@ -36,7 +37,8 @@ def running():
 def cli(capsys, monkeypatch, tmp_path):
     """`cli("status", "--json")` runs a command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    return lambda *args: run_here(args, capsys, monkeypatch)
+    yield lambda *args: run_here(args, capsys, monkeypatch)
+    check_counters(tmp_path / "mannerly.db")
 
 
 @pytest.fixture
@@ -100,10 +102,12 @@ def store_url(request, tmp_path):
     """Where to make a fresh store, on each engine in turn."""
     if request.param == "sqlite":
         yield str(tmp_path / "store.db")
+        check_counters(tmp_path / "store.db")
     else:
         server = request.getfixturevalue("postgres")
         url = server.new_database()
         yield url
+        check_counters(url)
         server.drop_database(url)
 
 

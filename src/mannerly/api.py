@@ -22,7 +22,7 @@ from mannerly.gate.settings import Settings
 from mannerly.job import Job, load_job, make_job
 from mannerly.parse.warc import is_list_name, is_warc_name
 from mannerly.status.summary import Summary, summarize
-from mannerly.store import Database, jobs, locate, open_store
+from mannerly.store import Database, jobs, locate, open_store, runs
 from mannerly.store.jobs import StoredJob
 from mannerly.store.opening import Place
 
@@ -132,22 +132,31 @@ def execute(
     if output:
         files.check_target(output)
     place = locate(store, job.store)
-    with open_store(place, create=True) as db:
-        stored = run.prepare(db, job, settings)
+    with open_store(place, create=True) as db, run.begin(db, job, settings) as (stored, run_id):
         with watch(place, stored) if watch else nullcontext(), _stopping_on_signals(stop):
             run.collect(db, place, stored, settings, stop)
-        return _conclude(db, stored, settings, output, interrupted=bool(stop))
+        return _conclude(db, stored, run_id, settings, output, interrupted=bool(stop))
 
 
 def _conclude(
-    db: Database, stored: StoredJob, settings: Settings, output: Path | None, *, interrupted: bool
+    db: Database,
+    stored: StoredJob,
+    run_id: int,
+    settings: Settings,
+    output: Path | None,
+    *,
+    interrupted: bool,
 ) -> Summary:
     found = Rows(db, stored)
     if output and not interrupted:
         files.write(output, found)
     elif not interrupted:
         found.tally()
-    return summarize(db, stored, found, settings.tolerate, interrupted=interrupted)
+    summary = summarize(db, stored, found, settings.tolerate, interrupted=interrupted)
+    if not interrupted:
+        filled = {maker.source.name: maker.tally.filled for maker in found.sources.values()}
+        runs.record(db, run_id, summary.complete, summary.rows, filled)
+    return summary
 
 
 @contextmanager

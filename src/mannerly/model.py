@@ -1,7 +1,9 @@
 """The words that every layer shares."""
 
+import json
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from multidict import CIMultiDict, MultiMapping
 
@@ -48,6 +50,35 @@ class Fault(StrEnum):
     PRIVATE_ADDRESS = "private-address"  # not sent
     NO_LIVE_PROXY = "no-exit"  # not sent: every proxy that it may use is down
     WITHDRAWN = "withdrawn"  # not sent: the admission lapsed while connecting, or the machine had no socket
+
+
+class RequestSpec(NamedTuple):
+    """What a request is, beside its URL and its source's headers. It is stored, so it holds no secret.
+
+    The URL stands apart, so that the many links of a page can share `PLAIN_GET`.
+    """
+
+    method: str = "GET"
+    body: str = ""
+    content_type: str = ""
+    variant: str = ""
+    """Tells renderings of one URL apart, such as hash routes."""
+    context: str = ""
+    """JSON that travels with the request. It is not sent, and is no part of its identity."""
+
+    def to_json(self) -> str | None:
+        return (
+            None
+            if self == PLAIN_GET
+            else json.dumps({name: value for name, value in self._asdict().items() if value})
+        )
+
+    @staticmethod
+    def from_json(text: str | None) -> "RequestSpec":
+        return RequestSpec(**json.loads(text)) if text else PLAIN_GET
+
+
+PLAIN_GET = RequestSpec()
 
 
 @dataclass(slots=True)

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from compatibility import story
 
 from mannerly.store import open_store
-from mannerly.store.opening import migrations
+from mannerly.store.formats import migrations
 from support.servers import Postgres, require
 from support.sites import Site
 
@@ -29,7 +29,8 @@ def fill(store):
 
         story.tell(run)
         with open_store(store) as db:  # nothing of the machine that made it
-            db.run("UPDATE worker SET name = 'worker-' || id, machine = 'machine', pid = id, exits = '[]'")
+            db.run("UPDATE worker SET name = 'worker-' || id, machine = 'machine', pid = id, proxies = '[]'")
+            db.run("UPDATE run SET name = 'run-' || id, machine = 'machine', pid = id")
         return story.read(run)
 
 

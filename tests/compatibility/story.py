@@ -7,6 +7,7 @@ from support.sites import Reply, page, redirect, text, throttle
 from support.sites import json as json_reply
 
 STORES = Path(__file__).parent / "stores"
+FORMATS = sorted(STORES.iterdir())
 SHOP = "http://shop.example"
 
 JOB = """

@@ -1,31 +1,12 @@
 """A store of every released format opens, whole, and its crawl goes on."""
 
-import gzip
-import json
 from pathlib import Path
 
-import pytest
 from compatibility import story
 
 from mannerly.store import open_store
-from mannerly.store.opening import is_postgres, migrations
-
-FORMATS = sorted(story.STORES.iterdir())
-
-
-@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
-def kept(request, either_store):
-    """Put a kept store in place, and give what it gave when it was made."""
-    engine = "postgresql" if is_postgres(either_store) else "sqlite"
-    content = gzip.decompress((request.param / f"{engine}.gz").read_bytes())
-    if engine == "sqlite":
-        Path(either_store).write_bytes(content)
-    else:
-        import psycopg
-
-        with psycopg.connect(either_store) as connection:
-            connection.execute(content)
-    return json.loads((request.param / f"{engine}.json").read_text("utf-8"))
+from mannerly.store.formats import migrations
+from mannerly.store.opening import is_postgres
 
 
 def cut_to(then, now):
@@ -47,7 +28,7 @@ def columns(place, *, create=False):
 
 
 def test_todays_format_is_kept():
-    assert len(FORMATS) == len(migrations())
+    assert len(story.FORMATS) == len(migrations())
 
 
 def test_it_gives_all_that_it_gave(kept, cli):

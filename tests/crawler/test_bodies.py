@@ -1,11 +1,14 @@
 """From bytes on the wire to rows: charsets, content codings, JSON-LD and keys."""
 
 import gzip
+import threading
 import zlib
 
 import brotli
 import zstandard
 
+from mannerly.crawler.reader import Reader
+from mannerly.gate.send import LARGE_BODY
 from support.sites import Reply, cut, page
 
 WHOLE = b"<p>one</p><title>whole</title>"
@@ -88,3 +91,16 @@ def test_fields_come_from_json_ld_and_a_key_keeps_one_row(site, crawl):
         *job, "--field", "sku:jsonld=$.sku", "--field", "price:number:jsonld=$..price", "--key", "sku"
     )
     assert [(row["sku"], row["price"]) for row in done.rows] == [("A", 1299.5), ("B", 20)]
+
+
+def test_a_large_page_is_read_off_the_loop_and_gives_its_links(site, crawl, monkeypatch):
+    threads, body = {}, Reader.body
+
+    def noted(reader, headers, content):
+        threads[len(content) > LARGE_BODY] = threading.current_thread().name
+        return body(reader, headers, content)
+
+    monkeypatch.setattr(Reader, "body", noted)
+    site["/"], site["/a"] = page("Large", "/a", body="<p>words" * 100_000), page("Small")
+    assert crawl(site.url).targets == ["/", "/a"]
+    assert threads[True] != threads[False]

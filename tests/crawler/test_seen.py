@@ -4,7 +4,7 @@ import mannerly
 from mannerly.crawler.sender import CrawlSender
 from mannerly.gate.turn import Gate
 from mannerly.job import make_job
-from mannerly.store import jobs, open_store
+from mannerly.store import open_store, running, runs
 from support.sites import page
 
 
@@ -21,10 +21,12 @@ def test_the_links_of_a_page_that_is_taken_down_are_still_taken_from_others(site
 def test_what_was_out_of_scope_is_judged_anew_if_the_job_changed_during_an_outage(tmp_path):
     start = "http://127.0.0.1/"
     with open_store(tmp_path / "store.db", create=True) as db:
-        gate = Gate(db, jobs.register(db, make_job([start], exclude="/a")).id)
-        sender = CrawlSender(None, None)
+        stored, run_id = running.begin(db, make_job([start], exclude="/a"))
+        runs.end(db, run_id)
+        gate = Gate(db, stored.id)
+        sender = CrawlSender(None, None, None)
         [(href, key)], _ = sender.seen(gate.plan).sift(1, start, ["/a"])
         sender.seen(gate.plan).remember({key: False})
-        jobs.register(db, make_job([start]))
+        running.begin(db, make_job([start]))
         gate.reconcile(1, [])
         assert sender.seen(gate.plan).sift(1, start, ["/a"]) == ([(href, key)], 0)

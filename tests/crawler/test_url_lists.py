@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.sites import json, page, redirect
+from support.sites import Reply, json, page, redirect
 
 
 @pytest.fixture
@@ -93,3 +93,10 @@ def test_listed_api_urls_are_paginated(site, crawl):
 def test_a_job_file_from_notepad(site, crawl):
     Path("job.toml").write_bytes(f'[[source]]\r\nstart = "{site.url}/a"\r\ndepth = 0\r\n'.encode("utf-8-sig"))
     assert crawl("job.toml").targets == ["/a"]
+
+
+def test_a_404_for_a_guessed_url_is_incomplete_until_the_encoding_is_named(site, crawl):
+    site["/%C5%82%C3%B3d%C5%BA"], site.otherwise = page("City"), Reply(status=404)
+    Path("urls.txt").write_bytes(f"{site.url}/łódź\n".encode("cp1250"))
+    assert "depends on a guessed code page was not found" in crawl("--urls", "urls.txt", code=3).err
+    assert crawl("--urls", "urls.txt", "--urls-encoding", "cp1250").column("title") == ["City"]

@@ -40,7 +40,10 @@ def test_every_row_of_every_table_arrives_and_the_crawl_goes_on(site, new_site, 
     assert cli("takedown", f"{site.url}/p/4", "--reason", "asked").code == 0
     assert cli("crawl", "rows.warc").code == 0
     before = contents(FILE)
-    assert [table for table, rows in before.items() if not rows] == []
+    assert all(
+        before[table]
+        for table in ("task", "capture", "body", "policy", "request", "takedown", "archive", "run")
+    )
 
     assert cli("copy", FILE, url).code == 0
     assert contents(url) == contents(FILE) == before

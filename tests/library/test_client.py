@@ -1,4 +1,4 @@
-"""`mannerly.Client`, and through it the desk that every face shares."""
+"""`mannerly.Client`, and through it the session that every face shares."""
 
 import asyncio
 import gzip

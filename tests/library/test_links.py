@@ -1,5 +1,8 @@
 """`mannerly.crawl(links=function)`."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import mannerly
@@ -97,3 +100,35 @@ def test_what_cannot_work_is_refused_before_anything_is_sent(site, links, keys, 
     with pytest.raises(mannerly.UsageError, match=words):
         crawl(site, links, **keys)
     assert not site.log
+
+
+def test_a_slow_function_holds_neither_the_store_nor_the_host(site, crawl):
+    site.spread(3)
+    entered, go_on = threading.Event(), threading.Event()
+
+    def slow(page):
+        entered.set()
+        go_on.wait(60)
+        return page.all("a::attr(href)")
+
+    with ThreadPoolExecutor() as pool:
+        outcome = pool.submit(crawl, site.url, name="slow", links=slow)
+        assert entered.wait(60)
+        assert crawl(site.url, name="other").rows == 4
+        go_on.set()
+        assert outcome.result().rows == 4
+
+
+def test_a_function_that_hangs_is_left_behind_and_the_next_run_reads_its_page(site, crawl):
+    site.spread(3)
+    never = threading.Event()
+    assert not crawl(site.url, links=lambda _: never.wait(60) and [], max_time=1).complete
+    never.set()
+    assert crawl(site.url, links=lambda page: page.all("a::attr(href)")).rows == 4
+    assert site.targets.count("/") == 1
+
+
+def test_it_sees_the_headers_as_they_came(site, crawl):
+    site["/"], seen = page("Home", headers={"Set-Cookie": "a=1"}), []
+    crawl(site.url, links=lambda page: seen.append(page.headers.get("Set-Cookie")))
+    assert seen == ["a=1"]

@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -220,3 +221,12 @@ def test_init_writes_a_file_that_says_why_the_site_was_not_asked(cli, site, tmp_
     assert cli("init", site.url, "-o", "b.toml").code == 0
     assert "403" in (tmp_path / "b.toml").read_text()
     assert (cli("init", site.url, "-o", "b.toml").code, len(site.log)) == (2, 1)
+
+
+def test_it_follows_as_many_redirects_as_a_crawl(site, cli):
+    for number in range(12):
+        site[f"/{number}"] = redirect(f"/{number + 1}")
+    site["/12"] = page("There")
+    Path("job.toml").write_text(f'[[source]]\nstart = "{site.url}/0"\nrate = "unlimited"')
+    assert cli("inspect", "job.toml").code == 0
+    assert site.visits("/12")

@@ -10,7 +10,7 @@ from mannerly.store import open_store
 from mannerly.store.bodies import Body
 from mannerly.units import iso_time
 from support.commands import wait_for
-from support.sites import page, text, throttle
+from support.sites import Reply, page, text, throttle
 
 NOON = 1_700_000_000 // 86400 * 86400 + 12 * 3600
 UNLIMITED = {"rate": ["inf", 1.0]}
@@ -24,6 +24,7 @@ class Log:
         self._robots_request, *self._pages = db.column("SELECT id FROM request ORDER BY id")
         db.run("UPDATE policy SET fetched_at = $1", NOON)
         db.run("UPDATE request SET sent_at = $1, elapsed_ms = 100", NOON)
+        db.run("UPDATE worker SET began_at = $1", NOON)
 
     def rewrite(self, seconds, limits=UNLIMITED):
         self.db.run("UPDATE request SET limits = $1", json.dumps(limits))
@@ -32,6 +33,33 @@ class Log:
 
     def set(self, page, column, value):
         self.db.run(f"UPDATE request SET {column} = $2 WHERE id = $1", self._pages[page], value)
+
+    def answer(self, pages, status, outcome):
+        for number in pages:
+            self.set(number, "status", status)
+            self.set(number, "outcome", outcome)
+
+    def add_pause(self, began, ended=None):
+        self.db.run(
+            "INSERT INTO pause (budget_id, began_at, ended_at, reason) VALUES ($1, $2, $3, 'a challenge')",
+            *(self.db.value("SELECT id FROM budget"), NOON + began, ended and NOON + ended),
+        )
+
+    def add_takedown(self, pattern, second):
+        sql = "INSERT INTO takedown (pattern, reason, made_at) VALUES ($1, 'asked', $2)"
+        self.db.run(sql, pattern, NOON + second)
+
+    def add_worker(self):
+        """Returns the id of a second worker, which ran beside the first."""
+        columns = "job_id, job, name, user_agent, machine, pid, born, began_at, seen_at, ended_at"
+        self.db.run(f"INSERT INTO worker ({columns}) SELECT {columns} FROM worker")
+        return self.db.value("SELECT max(id) FROM worker")
+
+    def move(self, pages):
+        """Put these pages in another budget."""
+        self.db.run("INSERT INTO budget (name, state) SELECT 'other', state FROM budget")
+        for number in pages:
+            self.set(number, "budget_id", self.db.value("SELECT max(id) FROM budget"))
 
     def add_robots(self, line, second):
         body = Body.of(f"User-agent: *\n{line}".encode())
@@ -107,7 +135,7 @@ class TestPlantedViolations:
         assert log.violations() == [("retry-after", 2)]
 
     def test_more_requests_during_a_wait_than_were_in_flight(self, log):
-        log.rewrite([1, 1.05, 1.2, 1.3, 1.4, 31], limits=UNLIMITED | {"per_host": 3})
+        log.rewrite([1, 1.05, 1.2, 1.25, 1.3, 31], limits=UNLIMITED | {"per_host": 3})
         log.set(0, "hold", 30.0)
         assert log.violations() == [("retry-after", 4)]
 
@@ -137,6 +165,159 @@ class TestPlantedViolations:
     def test_what_never_left_and_a_clock_set_back_are_none(self, log):
         log.rewrite([10, 10, 20, 5, 6, 7], limits={})
         log.set(1, "outcome", "not-sent")
+        assert log.violations() == []
+
+
+MANY = UNLIMITED | {"per_host": 8}
+
+
+class TestInFlight:
+    def test_requests_that_overlap_under_a_crawl_delay(self, log):
+        log.rewrite([2, 4, 6, 8, 10, 12], limits=MANY | {"delay": 2})
+        assert log.violations() == []
+        log.set(2, "elapsed_ms", 3000)
+        assert log.violations() == [("crawl-delay", 3)]
+
+    def test_a_crawl_delay_binds_a_job_that_has_no_pace(self, log):
+        log.rewrite([2, 2.01, 4.01, 6.01, 8.01, 10.01], limits=MANY)
+        log.add_robots("Crawl-delay: 2", second=0)
+        log.db.run("UPDATE request SET robots_id = (SELECT max(id) FROM policy)")
+        assert log.violations() == [("crawl-delay", 1)]
+
+    def test_more_than_per_host(self, log):
+        log.rewrite([0.11, 0.12, 0.13, 0.14, 0.15, 0.16])
+        assert {kind for kind, _ in log.violations()} == {"per-host"}
+        log.rewrite([0.11, 0.12, 0.13, 0.14, 0.15, 0.16], limits=MANY)
+        assert log.violations() == []
+
+    def test_a_slow_handshake_is_no_overlap(self, log):
+        log.rewrite([2, 8, 10, 12, 14, 16], limits=MANY | {"delay": 2})
+        log.set(1, "elapsed_ms", 4100)
+        assert log.violations() == []
+
+    def test_one_small_step_of_the_clock_is_none(self, log):
+        log.rewrite([0.1, 0.2, 0.22, 0.32, 0.42, 0.52])
+        assert log.violations() == []
+
+    def test_a_request_that_was_lost_or_taken_over_is_none(self, log):
+        log.rewrite([2, 4, 6, 30, 32, 34], limits=MANY | {"delay": 2})
+        log.answer([0], None, "lost")
+        log.set(0, "elapsed_ms", 20_000)
+        log.set(2, "elapsed_ms", 40_000)
+        log.set(2, "worker_id", frozen := log.add_worker())
+        log.db.run("UPDATE worker SET ended_at = $2 WHERE id = $1", frozen, NOON + 29)
+        assert log.violations() == []
+
+
+class TestRetryAfter:
+    def test_only_workers_that_share_a_store_are_logged_seconds_late(self, log):
+        log.rewrite([1, 1.05, 2, 40, 50, 60], limits=MANY)
+        log.set(0, "hold", 30.0)
+        assert log.violations() == [("retry-after", 2)]
+        log.add_worker()
+        assert log.violations() == []
+
+    def test_the_pace_shows_that_a_request_was_admitted_after_the_response(self, log):
+        log.rewrite([1, 2, 40, 50, 60, 70], limits={"per_host": 8})
+        log.set(0, "hold", 30.0)
+        log.add_worker()
+        assert log.violations() == [("retry-after", 1)]
+
+    def test_the_wait_counts_from_a_slow_response(self, log):
+        log.rewrite([1, 5.5, 20, 30, 40, 50], limits={})
+        log.set(0, "elapsed_ms", 4000)
+        log.set(0, "hold", 2.0)
+        assert log.violations() == [("retry-after", 1)]
+
+    def test_a_clock_set_back_passes_through_the_wait_again(self, log):
+        log.rewrite([100, 20, 60, 110, 120, 140])
+        log.set(0, "hold", 30.0)
+        assert log.violations() == []
+
+
+class TestPauses:
+    def test_a_challenge_until_a_person_lifts_it(self, either_store, log):
+        log.answer([1], 403, "challenged")
+        assert log.violations() == [("paused", number) for number in (2, 3, 4, 5)]
+        log.add_pause(20.1, 35)
+        assert log.violations() == [("paused", 2)]
+
+    def test_an_earlier_lifting_does_not_count(self, log):
+        log.add_pause(1, 2)
+        log.answer([4], 403, "challenged")
+        assert log.violations() == [("paused", 5)]
+
+    def test_three_refusals_in_a_row(self, log):
+        log.answer([0, 2, 3], 403, "refused")
+        assert log.violations() == []
+        log.answer([4], 401, "refused")
+        assert log.violations() == [("paused", 5)]
+
+    def test_refusals_that_may_have_ended_in_another_order(self, log):
+        log.rewrite([1, 1.01, 1.02, 1.03, 2, 3], limits=MANY)
+        log.answer([1, 2, 3], 403, "refused")
+        assert log.violations() == []
+
+    def test_a_policy_file_that_is_refused_is_only_missing(self, log):
+        log.answer([0, 1, 2], 403, "refused")
+        log.set(1, "charged_to", None)
+        assert log.violations() == []
+
+    def test_ten_throttles_in_a_row(self, site, cli):
+        site.spread(10)
+        mannerly.crawl(site.url, rate="unlimited")
+        with open_store() as db:
+            log = Log(db, cli)
+            log.rewrite(range(1, 12))
+            log.answer(range(1, 10), 429, "throttled")
+            assert log.violations() == []
+            log.answer([0], 429, "throttled")
+            assert log.violations() == [("paused", 10)]
+
+    def test_a_pause_that_only_the_store_records(self, log):
+        log.rewrite([1, 2, 3, 4, 5, 6], limits={})
+        log.add_pause(2.5, 4.5)
+        assert log.violations() == [("paused", 2), ("paused", 3)]
+
+    def test_a_host_takes_its_pause_along(self, log):
+        log.answer([2], 403, "challenged")
+        log.move([3, 4, 5])
+        log.add_pause(30.1, 45)
+        assert log.violations() == [("paused", 3)]
+
+    def test_nothing_is_known_of_pauses_before_the_migration(self, log):
+        log.answer([1], 403, "challenged")
+        log.db.run("UPDATE mannerly SET migrated_at = $1", NOON + 25)
+        assert log.violations() == []
+
+
+class TestTakedowns:
+    def test_only_pages_that_were_admitted_after_it(self, either_store, log, site):
+        log.rewrite([1, 2, 3, 9, 10, 11], limits={})
+        log.set(3, "elapsed_ms", 5100)  # it was connecting
+        log.set(4, "charged_to", None)
+        log.add_takedown(f"{site.host}/*", second=5)
+        assert log.violations() == [("takedown", 5)]
+
+    @pytest.mark.parametrize(
+        ("pattern", "path", "is_covered"),
+        [
+            ("/茶", "/%E8%8C%B6", True),
+            ("/a", "/a/b", False),
+            ("/a[1]/*", "/a[1]/b?c", True),
+            ("/find?q=*", "/find?q=tea", True),
+            ("/*tea*", "/a?utm_source=tea", False),
+        ],
+    )
+    def test_what_a_pattern_covers(self, log, site, pattern, path, is_covered):
+        log.set(5, "url", site.url + path)
+        log.add_takedown(site.host + pattern, second=1)
+        assert log.violations() == [("takedown", 5)] * is_covered
+
+    def test_one_that_was_made_after_the_clock_was_set_back(self, log, site):
+        log.rewrite([100, 200, 300, 400, 500, 150])
+        log.set(5, "charged_to", None)
+        log.add_takedown(f"{site.host}/*", second=140)
         assert log.violations() == []
 
 
@@ -182,6 +363,28 @@ class TestHonestRuns:
             fast = pool.submit(mannerly.crawl, site.url, name="fast", rate="100/s", burst=4, per_host=3)
             mannerly.crawl(site.url, name="slow", rate="30/s")
             fast.result()
+        assert_clean(cli, site)
+
+    @pytest.mark.parametrize("per_host", [1, 4])
+    @pytest.mark.parametrize("wall", [Reply(status=403), Reply(headers={"cf-mitigated": "challenge"})])
+    def test_a_pause_that_a_person_lifts(self, site, cli, wall, per_host):
+        site.spread(30)
+        for number in range(3, 25):
+            site[f"/p/{number}"] = wall
+        for _ in range(3):
+            assert cli("crawl", site.url, "--rate", "unlimited", "--per-host", per_host).code == 3
+            assert cli("unpause", site.host).code == 0
+        assert_clean(cli, site)
+
+    def test_a_takedown_while_a_request_is_in_flight(self, site, cli, spawn):
+        site.spread(8)
+        release = threading.Event()
+        site["/p/2"] = lambda visit: release.wait(60) and page("slow")
+        crawl = spawn("crawl", site.url, "--rate", "unlimited")
+        wait_for(lambda: site.visits("/p/2"))
+        assert cli("takedown", site.host, "--reason", "asked").code == 0
+        release.set()
+        crawl.finish()
         assert_clean(cli, site)
 
     def test_several_workers_and_a_kill(self, site, cli, spawn):

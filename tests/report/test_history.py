@@ -7,7 +7,7 @@ import pytest
 from mannerly.job import Job
 from mannerly.report.snapshot import History
 from mannerly.report.timeline import MOST_COLUMNS, Column, grid
-from mannerly.store import jobs, open_store, traffic
+from mannerly.store import open_store, running, traffic
 from mannerly.units import DAY
 
 
@@ -16,7 +16,7 @@ class Log:
 
     def __init__(self, db):
         self.db, self.start = db, db.now() // 60 * 60 + 600
-        self.stored = jobs.register(db, Job(name="ours", source=[{"start": ["http://127.0.0.1/"]}]))
+        self.stored = running.begin(db, Job(name="ours", source=[{"start": ["http://127.0.0.1/"]}]))[0]
         db.each(
             """INSERT INTO worker (id, job_id, job, name, user_agent, machine, pid, born, began_at, seen_at)
                VALUES ($1, $2, '', '', '', '', 0, 0, 0, 0)""",

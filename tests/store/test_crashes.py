@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import mannerly
-from mannerly.store import jobs, lanes, open_store, overview
+from mannerly.store import open_store
 from support.commands import Process
 from support.sites import page, redirect
 
@@ -27,11 +27,7 @@ def test_a_death_at_any_step_loses_nothing_and_doubles_nothing(site, cli, either
     with open_store(either_store) as db:
         audited = Counter(db.column("SELECT url FROM request"))
         for step in steps:
-            host, stored = f"step{step}.localhost:{site.port}", jobs.find(db, f"step{step}")
+            host = f"step{step}.localhost:{site.port}"
             assert [row["title"] for row in mannerly.rows(job=f"step{step}")] == ["Home", "New"]
             assert sum(count for (asked, _), count in sent.items() if asked == host) in (4, 5)
-            counted = overview.counts(db, stored.id)
-            with db.transaction(exclusive=True):
-                lanes.recount(db, *stored.sources)
-            assert counted == overview.counts(db, stored.id)
     assert all(audited[f"http://{host}{target}"] >= count for (host, target), count in sent.items())

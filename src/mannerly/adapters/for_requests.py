@@ -15,9 +15,10 @@ from urllib3 import HTTPHeaderDict, HTTPResponse, Timeout
 from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
 from mannerly.errors import UsageError
-from mannerly.gate.request import REDIRECTS, Call
+from mannerly.gate.request import Call
 from mannerly.model import Response
 from mannerly.parse import urls
+from mannerly.rules import redirects
 from mannerly.store.opening import Place
 
 READ_SIZE = 2**16
@@ -54,7 +55,7 @@ class RequestsAdapter(BaseAdapter):
         )
         with common.also_raising(requests.RequestException, requests.ConnectionError, requests.ReadTimeout):
             answer = self._gateway.ask(call)
-        if answer.status in REDIRECTS:
+        if answer.status in redirects.AUTOMATIC:
             hooks[common.TRAIL] = [*hooks.get(common.TRAIL, ()), call.url]
         return HTTPAdapter.build_response(self, request, _raw(call, answer))  # type: ignore[arg-type]
 

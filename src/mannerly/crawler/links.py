@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from hashlib import sha256
 
 from mannerly.errors import UsageError
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import LinksFunction
-from mannerly.model import Headers, TaskState
+from mannerly.model import PLAIN_GET, Headers, RequestSpec, TaskState
 from mannerly.parse import urls
 from mannerly.parse.view import PageView
+from mannerly.rules.reasons import Code
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import NO_TRAIL, Ending, Link, ParseResult, Role, Task, Trail
 from mannerly.rules.traps import trap
-from mannerly.store.frontier import TRAP
 
 MAX_LINKS = 100_000
 """From one page or file."""
@@ -42,12 +43,21 @@ class Linker:
         if len(self.parsed.links) < MAX_LINKS:
             self.parsed.links.append(self._judged(link))
         else:
-            self.parsed.flaw = f"it has more than {MAX_LINKS:,} links; the first were taken"
+            self.parsed.flaw = Code.TOO_MANY_LINKS.reason(count=MAX_LINKS)
         return True
 
-    def lead_to(self, url: str, role: Role, page: int, trail: Trail, *, deeper: bool = False) -> None:
+    def lead_to(
+        self,
+        url: str,
+        role: Role,
+        page: int,
+        trail: Trail,
+        *,
+        deeper: bool = False,
+        spec: RequestSpec = PLAIN_GET,
+    ) -> None:
         """Take a redirect's target or a listing's next page, unless it is out of scope."""
-        link = Link(url, role, self._task.depth + deeper, page=page, trail=trail)
+        link = Link(url, role, self._task.depth + deeper, page=page, trail=trail, spec=spec)
         parsed, is_api = self.parsed, self._source.source.kind == "api"
         if self._is_wanted(link):
             parsed.onward = self._judged(link)
@@ -56,7 +66,7 @@ class Linker:
         elif role is Role.START or (is_api and page and not self._source.scope.excludes(url)):
             link.state, parsed.onward = TaskState.SKIPPED, link
             what = "the next page is on" if page else "the start URL redirects to"
-            link.reason = f'{what} another host. Start there, or add hosts = ["{urls.host(url)}"]'
+            link.reason = Code.OTHER_HOST.reason(what=what, host=urls.host(url))
         else:
             parsed.outside += 1
             parsed.ending = Ending.OUT_OF_SCOPE if page else None
@@ -73,17 +83,19 @@ class Linker:
         plan, url = self._plan, self._source.with_params(link.url)
         link.url, host = url[: urls.MAX_URL_LENGTH + 1], urls.host(url)
         if takedown := plan.takedowns.covering(url):
-            link.state, link.reason = TaskState.REMOVED, str(takedown)
+            link.state, link.reason = TaskState.REMOVED, takedown.as_reason()
         elif why := trap(url, link.depth, link.trail):
-            link.state, link.reason = TaskState.SKIPPED, TRAP + why
+            link.state, link.reason = TaskState.SKIPPED, Code.TRAP.reason(why=why)
         elif urls.is_private(host) and not link.named and not self._may_be_named(host):
-            link.state, link.reason = TaskState.SKIPPED, "a private address that the job does not name"
-        elif why := self._source.scope.unwanted_download(url):
-            link.state, link.reason = TaskState.SKIPPED, why
-        elif self._known_origin and url.startswith(self._known_origin):
-            link.reason = self._site.denial(url, plan.job.agent, plan.job.purpose, self._now)
-            if link.reason:
-                link.state = TaskState.DENIED
+            link.state, link.reason = TaskState.SKIPPED, Code.PRIVATE_ADDRESS.reason()
+        elif download := self._source.scope.unwanted_download(url):
+            link.state, link.reason = TaskState.SKIPPED, download
+        elif (
+            self._known_origin
+            and url.startswith(self._known_origin)
+            and (rule := self._site.denial(url, plan.job.agent, plan.job.purpose, self._now))
+        ):
+            link.state, link.reason = TaskState.DENIED, Code.DENIED.reason(rule=rule)
         return link
 
     def _may_be_named(self, host: str) -> bool:
@@ -137,8 +149,6 @@ class LinksCallback:
         self.failure: BaseException | None = None
 
     def hrefs(self, url: str, status: int, headers: Headers, body: bytes, fetched_at: float) -> list[str]:
-        if self.failure:
-            return []
         page = PageView(url, status, headers, body, datetime.fromtimestamp(fetched_at, UTC))
         try:
             return _checked(self._function(page))
@@ -149,6 +159,18 @@ class LinksCallback:
             )
             self.failure = error
             return []
+
+
+def digest_of(function: LinksFunction) -> str:
+    """The same in every process that runs the same script."""
+    parts: list[object] = [getattr(function, "__qualname__", type(function).__qualname__)]
+    if code := getattr(function, "__code__", None):
+        parts += [
+            code.co_code,
+            code.co_names,
+            [value for value in code.co_consts if isinstance(value, str | int)],
+        ]
+    return sha256(repr(parts).encode()).hexdigest()
 
 
 def _checked(chosen: object) -> list[str]:

@@ -10,6 +10,7 @@ from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
 from mannerly.rules import listing
 from mannerly.rules.listing import ListingPage
+from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import Ending, Role, Task
 from mannerly.rules.traps import TrapContext
 
@@ -58,7 +59,7 @@ class Pager:
         if not (items or listing.evident_items(document.value)) and (
             complaint := listing.complaint(document.value)
         ):
-            self._parsed.flaw, self._parsed.gives_rows = f"the API answered with an error: {complaint}", False
+            self._parsed.flaw, self._parsed.gives_rows = Code.API_ERROR.reason(error=complaint), False
         elif self._each and not items and listing.is_overlooked(document, self._each):
             self._parsed.ending = Ending.UNMATCHED
         else:

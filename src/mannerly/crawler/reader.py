@@ -11,18 +11,11 @@ from mannerly.parse.entries import Entry
 from mannerly.parse.html import Page
 from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import NO_SITEMAP, is_url_list, read_sitemap
+from mannerly.rules import redirects
+from mannerly.rules.reasons import Code
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import (
-    GIVEN_ROLES,
-    LEAF_ROLES,
-    MAX_HOPS,
-    ParseResult,
-    Role,
-    Task,
-    Trail,
-    is_named_sitemap,
-)
+from mannerly.rules.tasks import GIVEN_ROLES, LEAF_ROLES, ParseResult, Role, Task, Trail, is_named_sitemap
 from mannerly.rules.traps import TrapContext, trap
 
 MAX_TITLE = 2000
@@ -46,16 +39,16 @@ class Reader:
         self._linker = Linker(plan, self._source_plan, task, site, named, now)
         self._parsed = self._linker.parsed
 
-    def redirect(self, url: str, *, sets_cookie: bool = False) -> ParseResult:
+    def redirect(self, url: str, status: int = 303, *, sets_cookie: bool = False) -> ParseResult:
         task, before = self._task, self._task.trail
         self._parsed.redirect = url[: urls.MAX_URL_LENGTH + 1]
-        if before.hops >= MAX_HOPS:
-            self._parsed.flaw = f"more than {MAX_HOPS} redirects in a row"
+        if refusal := redirects.refusal(before.hops):
+            self._parsed.flaw = refusal
             return self._parsed
         trail = before._replace(
             first=before.first or task.url, hops=before.hops + 1, cookie=before.cookie or sets_cookie
         )
-        self._linker.lead_to(url, task.role, task.page, trail)
+        self._linker.lead_to(url, task.role, task.page, trail, spec=redirects.spec_after(task.spec, status))
         return self._parsed
 
     def body(self, headers: Headers, body: bytes) -> ParseResult:
@@ -63,13 +56,18 @@ class Reader:
         try:
             self._read(headers, body)
         except ValueError as error:
-            self._parsed.flaw, self._parsed.gives_rows = f"it could not be read: {error}", False
+            self._parsed.flaw, self._parsed.gives_rows = Code.UNREADABLE.reason(why=error), False
         return self._parsed
+
+    @property
+    def awaits_callback(self) -> bool:
+        """After `body`: whether the page is one for the user's function."""
+        return bool(self._callback) and self._parsed.gives_rows and self._task.role not in LEAF_ROLES
 
     def choose(self, status: int, headers: Headers, body: bytes, fetched_at: float) -> None:
         """After `body`: add what the user's function picks to the result."""
         task, parsed, callback = self._task, self._parsed, self._callback
-        if callback and parsed.gives_rows and task.role not in LEAF_ROLES:
+        if callback and self.awaits_callback:
             for href in callback.hrefs(task.url, status, headers, body, fetched_at):
                 url = urls.resolve(href, task.url)
                 if url and not (parsed.onward and url == parsed.onward.url):

@@ -1,17 +1,20 @@
 """One run of a job, from its definition to the moment when no more can be done."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from mannerly.crawler.archives import read_archives
+from mannerly.crawler.links import digest_of
 from mannerly.crawler.seed import seed
 from mannerly.crawler.worker import Stop, patiently, work
-from mannerly.errors import JobError
-from mannerly.gate.admit import PAGE_LIMIT
+from mannerly.errors import JobError, StoreError
 from mannerly.gate.plan import Plan
 from mannerly.gate.settings import Settings
 from mannerly.job import Job
-from mannerly.store import Database, frontier, jobs, overview, revisits
+from mannerly.rules.reasons import Code
+from mannerly.store import Database, frontier, overview, revisits, running, runs
 from mannerly.store.jobs import StoredJob
 
 
@@ -24,13 +27,19 @@ def check(job: Job, settings: Settings) -> None:
         job.check_environment()
 
 
-def prepare(db: Database, job: Job, settings: Settings) -> StoredJob:
-    stored = jobs.register(db, job, has_callback=settings.links is not None)
-    seed(db, Plan(db, stored.id))
-    if settings.revisit is not None:
-        revisits.begin(db, stored, settings.revisit)
-    frontier.reopen(db, stored.id)
-    return stored
+@contextmanager
+def begin(db: Database, job: Job, settings: Settings) -> Iterator[tuple[StoredJob, int]]:
+    """The job with its starts queued, and the id of this run."""
+    stored, run_id = running.begin(db, job, settings.links and digest_of(settings.links))
+    try:
+        seed(db, Plan(db, stored.id))
+        if settings.revisit is not None:
+            revisits.begin(db, stored, settings.revisit)
+        frontier.reopen(db, stored.id)
+        yield stored, run_id
+    finally:
+        with suppress(StoreError):  # then it ends with its process
+            runs.end(db, run_id)
 
 
 def collect(db: Database, place: str, stored: StoredJob, settings: Settings, stop: Stop) -> None:
@@ -58,6 +67,8 @@ def _fetch(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
 
 def _close_revisit(db: Database, stored: StoredJob) -> None:
     counts = overview.counts(db, stored.id)
-    beyond_limit = sum(overview.queued_waiting_for(db, source_id, PAGE_LIMIT) for source_id in stored.sources)
+    beyond_limit = sum(
+        overview.queued_waiting_for(db, source_id, Code.PAGE_LIMIT) for source_id in stored.sources
+    )
     if counts["queued"] + counts["running"] <= beyond_limit:
         revisits.finish(db, stored)

@@ -10,10 +10,11 @@ from pathlib import Path
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
 from mannerly.parse.url_list import ListedUrl, UrlList
+from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import Link, Role, Trail
-from mannerly.store import Database, frontier, jobs
+from mannerly.store import Database, frontier, jobs, rereads
 from mannerly.store.lanes import Lanes
-from mannerly.store.unit import UnitOfWork
+from mannerly.store.unit import transaction
 from mannerly.text import quotable
 
 BATCH = 5000
@@ -32,6 +33,9 @@ def seed(db: Database, plan: Plan) -> None:
             if code_page:
                 _warn_of_guess(source, code_page)
             continue
+        if source.source.urls_encoding:
+            with transaction(db, exclusive=True) as unit:
+                rereads.drop_misread(unit, source.id)
         code_page = _queue(db, plan, lanes, source, first_links(plan, source))
         if edition and edition == _edition(source):
             jobs.note_listed(db, source.id, f"{edition}\t{code_page}" if code_page else edition)
@@ -70,7 +74,7 @@ def _listed(plan: Plan, source: SourcePlan, urls: Iterable[ListedUrl]) -> Iterat
                 _warn_of_guess(source, code_page)
                 has_warned = True
         if not source.scope.holds(url, Role.LISTED):
-            link.state, link.reason = TaskState.SKIPPED, "`include` or `exclude` leaves it out"
+            link.state, link.reason = TaskState.SKIPPED, Code.FILTERED.reason()
         yield link
 
 
@@ -95,14 +99,12 @@ def _queue(db: Database, plan: Plan, lanes: Lanes, source: SourcePlan, links: It
     code_page = ""
     while batch := list(islice(links, BATCH)):
         code_page = code_page or max(link.trail.code_page for link in batch)
-        with db.transaction(exclusive=True) as now:
+        with transaction(db, plan.stored.id, exclusive=True) as unit:
             if missing := lanes.missing((source.id, link) for link in batch):
                 lanes.make(db, missing)
             placed = [(source.id, lanes.of(source.id, link.url), None, link) for link in batch]
-            unit = UnitOfWork(db, plan.stored.id, now)
             unit.lock({lane_id for _, lane_id, _, _ in placed})
             frontier.add(unit, placed)
             frontier.free_from_traps(unit, placed)
             frontier.promote(unit, (one for one in placed if one[3].role is Role.START))
-            unit.close()
     return code_page

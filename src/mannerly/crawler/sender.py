@@ -6,13 +6,14 @@ from mannerly.crawler.links import LinksCallback, Seen
 from mannerly.crawler.reader import Reader
 from mannerly.gate.plan import Plan
 from mannerly.gate.send import FetchResult, Sender
+from mannerly.gate.side_thread import SideThread
 from mannerly.model import Headers
 from mannerly.net.transport import Transport
 
 
 class CrawlSender(Sender):
-    def __init__(self, transport: Transport, callback: LinksCallback | None) -> None:
-        super().__init__(transport)
+    def __init__(self, transport: Transport, side: SideThread, callback: LinksCallback | None) -> None:
+        super().__init__(transport, side)
         self._callback = callback
         self._seen: WeakKeyDictionary[Plan, Seen] = WeakKeyDictionary()
 
@@ -34,7 +35,8 @@ class CrawlSender(Sender):
             self._callback,
         )
         if location := fetched.verdict.location:
-            fetched.parsed = reader.redirect(location, sets_cookie="Set-Cookie" in headers)
+            fetched.parsed = reader.redirect(location, status, sets_cookie="Set-Cookie" in headers)
         elif fetched.capture:
             fetched.parsed = reader.body(headers, body)
-            reader.choose(status, headers, body, ticket.admitted_at)
+            if reader.awaits_callback:  # it may be slow, so the page is stored first, and then read again
+                fetched.callback_headers, fetched.revision, fetched.parsed.outside = headers, 0, 0

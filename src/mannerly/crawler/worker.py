@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 
 from mannerly.crawler.links import LinksCallback
 from mannerly.crawler.reread import Rereader
@@ -26,11 +27,12 @@ class Crawler(Worker):
         super().__init__(db, job_id, settings)
         self._deadline = time.monotonic() + settings.max_time
         self._callback = LinksCallback(settings.links) if settings.links else None
-        self._rereader = Rereader(db, self.gate, self._callback)
-        self._is_rereading = True
+        self._rereader = Rereader(db, self.gate, self._callback, self._wake_from_side)
 
     async def run(self) -> None:
-        await super().run()
+        self._loop = asyncio.get_running_loop()
+        with closing(self._rereader):
+            await super().run()
         if self._callback_failure:
             raise self._callback_failure
 
@@ -39,20 +41,24 @@ class Crawler(Worker):
         return self._callback.failure if self._callback else None
 
     def make_sender(self, transport: Transport) -> Sender:
-        return CrawlSender(transport, self._callback)
+        return CrawlSender(transport, self._side, self._callback)
 
     def after_turn(self, turn: Turn) -> None:
         plan = self.gate.plan
         for fetched in turn.settled:
             if fetched.epoch == plan.epoch:
                 self._sender.seen(plan).remember(fetched.parsed.seen)
+        if self._callback and turn.settled:
+            self._rereader.note(turn.settled)
+            self.wake()
+
+    def has_room(self) -> bool:
+        return not self._rereader.is_behind
 
     def between_turns(self) -> bool:
         if time.monotonic() >= self._deadline or self._callback_failure:
             self.stop()
-        elif self._is_rereading:
-            self._is_rereading = self._rereader.read_some()
-        return self._is_rereading and not self.is_stopping
+        return not self.is_stopping and self._rereader.step()
 
     def is_finished(self) -> bool:
         """When no worker has anything in flight, and nothing can be sent within `max_wait`."""
@@ -62,10 +68,15 @@ class Crawler(Worker):
             return True
         if is_busy or (due_at is not None and due_at - self.db.now() <= max_wait):
             return False
-        self._is_rereading = self._rereader.has_work()
-        if self._is_rereading:
+        if not self._rereader.has_work():
+            return True
+        if not self._rereader.is_reading:
             self.wake()
-        return not self._is_rereading
+        return False
+
+    def _wake_from_side(self) -> None:
+        with suppress(RuntimeError):  # the loop has ended
+            self._loop.call_soon_threadsafe(self.wake)
 
 
 class Stop:

@@ -7,6 +7,7 @@ from mannerly.units import iso_time
 def audit_row(line: Line) -> dict[str, object]:
     return {
         "at": iso_time(line.at),
+        "method": line.method,
         "url": line.url,
         "user_agent": line.user_agent,
         "status": line.status,

@@ -76,15 +76,15 @@ class Tally:
 
     pages: int = 0
     rows: int = 0
-    matched: set[str] = field(default_factory=set)
-    """The fields that had a value on some page."""
+    filled: Counter[str] = field(default_factory=Counter)
+    """By field: how many records had a value."""
     problems: Counter[str] = field(default_factory=Counter)
     """By field."""
     examples: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """By field: a URL, and what is wrong there."""
 
     def note(self, url: str, record: Record) -> None:
-        self.matched.update(name for name, value in record.values.items() if value not in (None, []))
+        self.filled.update(name for name, value in record.values.items() if value not in (None, []))
         for name, problem in record.problems.items():
             self.problems[name] += 1
             if self.problems[name] <= MOST_EXAMPLES:

@@ -9,6 +9,7 @@ from mannerly.store.database import storable
 from mannerly.store.deliveries import Delivery
 from mannerly.store.scrub import scrub
 from mannerly.store.takedowns import Covered
+from mannerly.store.unit import transaction
 
 LONGEST_REASON = 1000
 
@@ -45,9 +46,9 @@ def take_down(db: Database, what: str, reason: str) -> Receipt:
     # The block comes first. Nothing covered is stored after it, so the search needs no lock.
     takedown = takedowns.block(db, _pattern(what), storable(reason))
     covered = takedowns.covered(db, takedown)
-    with db.transaction(exclusive=True) as now:
-        receipt, task_ids = _survey(db, takedown, covered, now)
-        takedowns.erase(db, takedown, [one.task_id for one in covered], now)
+    with transaction(db, exclusive=True) as unit:
+        receipt, task_ids = _survey(db, takedown, covered, unit.now)
+        takedowns.erase(unit, takedown, [one.task_id for one in covered])
     receipt.deliveries = _deliveries(db, takedown, task_ids)
     try:
         receipt.remains = scrub(db)

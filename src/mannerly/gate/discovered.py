@@ -1,13 +1,10 @@
 """Put what pages lead to into the frontier."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import chain
 
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
-from mannerly.rules.scope import root_of
 from mannerly.rules.tasks import Link, ParseResult, Role, Task
 from mannerly.store import frontier, onward, rereads
 from mannerly.store.frontier import Placed
@@ -74,11 +71,14 @@ def _queue_next(unit: UnitOfWork, plan: Plan, lanes: Lanes, task: Task, parsed: 
     if parsed.gives_rows:
         onward.arrive(unit, task)
     if task.role is Role.START and (source := plan.sources.get(task.source_id)):
-        moves = []
+        ends_at = None
         if is_redirect and link and link.state is not TaskState.SKIPPED:
-            moves = list(_moves(source, task, link.url))
+            ends_at = link.url
         elif parsed.gives_rows:  # it may have redirected when it was last asked for
-            moves = list(_moves(source, task, task.url))
+            ends_at = task.url
+        moves = (
+            [(source.id, start, ends_at) for start in source.moved_starts(task, ends_at)] if ends_at else []
+        )
         unit.moved_starts.extend(moves)
         if moves and plan.stored.revisit_began:  # the site's pages were read for the old folder
             rereads.outdate_lane(unit, task)
@@ -87,22 +87,3 @@ def _queue_next(unit: UnitOfWork, plan: Plan, lanes: Lanes, task: Task, parsed: 
     lane_id = lanes.of(task.source_id, link.url)
     onward.queue_next(unit, task, link, lane_id, is_redirect=is_redirect)
     return task.source_id, lane_id, task.id, link
-
-
-def _moves(source: SourcePlan, task: Task, url: str) -> Iterator[tuple[int, str, str]]:
-    """The starts whose folder changes now that this task ends at `url`."""
-    starts = _starts_by_url(source)
-    ways = (task.url,) if url == task.url else (task.url, task.trail.first)
-    for start in {start for way in ways for start in starts.get(way, ())}:
-        if root_of(source.moves.get(start, start)) != root_of(url):
-            yield source.id, start, url
-
-
-@lru_cache(maxsize=8)
-def _starts_by_url(source: SourcePlan) -> dict[str, list[str]]:
-    """Each start under the URL by which it is asked for, and under the one to which it has moved."""
-    starts = defaultdict(list)
-    for start in source.source.start:
-        for url in {source.with_params(start), source.moves.get(start, start)}:
-            starts[url].append(start)
-    return starts

@@ -1,18 +1,12 @@
 """A worker's lease on its budgets, and the watch that it keeps over other workers'."""
 
-import os
-import socket
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
-import psutil
-
+from mannerly.processes import is_alive, this_process
 from mannerly.store import Database, workers
 from mannerly.store.jobs import StoredJob
-from mannerly.store.workers import LEASE, Peer, Process
+from mannerly.store.workers import LEASE, Peer
 
 HEARTBEAT = 2.0
 SAFETY = 5.0
@@ -42,13 +36,13 @@ class Lease:
         return time.monotonic() - self._renewed >= HEARTBEAT or not self.is_fresh
 
     def take(self) -> None:
-        self.worker_id = workers.register(self._db, self._stored, _this_process())
+        self.worker_id = workers.register(self._db, self._stored, this_process())
         self._renewed = 0.0
 
-    def renew(self, exits: str, *, is_full: bool = False) -> float:
-        """Also bury the dead, and share out work. Returns by how much the store's clock has jumped."""
+    def renew(self, proxies: str, *, is_full: bool = False) -> float:
+        """Also expire dead workers and rebalance budgets. Returns how far the store's clock has jumped."""
         began, began_by_wall = time.monotonic(), time.time()
-        now, peers, is_held = workers.heartbeat(self._db, self.worker_id, exits)
+        now, peers, is_held = workers.heartbeat(self._db, self.worker_id, proxies)
         if not is_held:
             raise LeaseLost
         low, high = now - time.monotonic(), now - began
@@ -63,7 +57,7 @@ class Lease:
         # After an outage every lease looks lapsed, so the others get time to renew theirs.
         may_judge = time.monotonic() - self._in_touch_since > 3 * HEARTBEAT
         for peer in peers:
-            if _is_surely_dead(peer) or (may_judge and abs(now - peer.seen_at) > LEASE):
+            if is_alive(peer.process) is False or (may_judge and abs(now - peer.seen_at) > LEASE):
                 workers.expire(self._db, peer)
         self.handover_targets = self._handover_targets_among(peers, now) if is_strained else []
         return jump
@@ -85,10 +79,6 @@ class LeaseLost(Exception):
     """Others took this worker for dead. What it has in flight is theirs now."""
 
 
-def is_running(peer: Peer, now: float) -> bool:
-    return now - peer.seen_at <= LEASE and not _is_surely_dead(peer)
-
-
 def handover_targets(held: int, others: Mapping[int, int]) -> list[int]:
     """A worker's id for each budget to give away, so that no other is left with two fewer than the giver."""
     holdings, chosen = dict(others), list[int]()
@@ -96,34 +86,3 @@ def handover_targets(held: int, others: Mapping[int, int]) -> list[int]:
         holdings[idlest] += 1
         chosen.append(idlest)
     return chosen
-
-
-def _this_process() -> Process:
-    return Process(f"{socket.gethostname()}:{os.getpid()}", _machine(), os.getpid(), _birth(psutil.Process()))
-
-
-def _is_surely_dead(peer: Peer) -> bool:
-    if peer.process.machine != _machine():
-        return False
-    try:
-        process = psutil.Process(peer.process.pid)
-        return process.status() == psutil.STATUS_ZOMBIE or abs(_birth(process) - peer.process.born) > 2
-    except psutil.NoSuchProcess:
-        return True
-    except psutil.Error:
-        return False
-
-
-def _birth(process: psutil.Process) -> float:
-    """Linux reckons it from the boot time, which moves when the clock is set."""
-    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0.0)
-
-
-@cache
-def _machine() -> str:
-    """Names the space in which a pid means one process. Containers may share a host name, and not that."""
-    marks = [socket.gethostname()]
-    with suppress(OSError):
-        marks += [Path("/proc/sys/kernel/random/boot_id").read_text().strip()]
-        marks += [str(Path("/proc/self/ns/pid").readlink())]
-    return " ".join(marks)

@@ -1,5 +1,6 @@
 """A job as a worker needs it at hand. The plan is replaced whenever the store's epoch rises."""
 
+from collections import defaultdict
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
@@ -9,8 +10,9 @@ from mannerly.parse import urls
 from mannerly.parse.fields import Extractor
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import limits_of
-from mannerly.rules.scope import Scope
+from mannerly.rules.scope import Scope, root_of
 from mannerly.rules.site import Site
+from mannerly.rules.tasks import Task
 from mannerly.store import Database, budgets, jobs, policies, takedowns
 from mannerly.store.jobs import StoredSource
 
@@ -31,6 +33,7 @@ class SourcePlan:
         self.limits = limits_of(self.source)
         self.home = frozenset(urls.origin(start) for start in self.source.start if "://" in start)
         """The origins that get its headers and parameters, and that its permission covers."""
+        self.has_page_limit = bool(self.source.max_pages or self.source.max_pages_per_host)
         params = self.source.params.items()
         self.secret_params = {name: value for name, value in params if secrets.references(value)}
         self._plain_params = {name: value for name, value in params if name not in self.secret_params}
@@ -69,6 +72,27 @@ class SourcePlan:
                     url = urls.with_param(url, name, value)
         return url
 
+    def moved_starts(self, task: Task, url: str) -> list[str]:
+        """The starts whose folder changes now that this task ends at `url`."""
+        ways = (task.url,) if url == task.url else (task.url, task.trail.first)
+        starts = {start for way in ways for start in self._starts_by_url.get(way, ())}
+        return [start for start in starts if root_of(self.moves.get(start, start)) != root_of(url)]
+
+    def move_starts(self, moves: dict[str, str]) -> None:
+        """For a trial. A crawl's moves go through the store."""
+        self.moves = self.moves | moves
+        self.scope = Scope(self.source, self.moves)
+        vars(self).pop("_starts_by_url", None)
+
+    @cached_property
+    def _starts_by_url(self) -> dict[str, list[str]]:
+        """Each start under the URL by which it is asked for, and under the one to which it has moved."""
+        starts = defaultdict(list)
+        for start in self.source.start:
+            for url in {self.with_params(start), self.moves.get(start, start)}:
+                starts[url].append(start)
+        return starts
+
 
 class Plan:
     def __init__(self, db: Database, job_id: int, before: "Plan | None" = None) -> None:
@@ -77,7 +101,7 @@ class Plan:
         self.job = self.stored.job
         self.sources = {source_id: SourcePlan(source) for source_id, source in self.stored.sources.items()}
         self.takedowns = takedowns.in_force(db)
-        self._budget_names = budgets.names(db, job_id)
+        self.budget_names = budgets.names(db, job_id)
         self._sites: dict[int, tuple[int, Site]] = before._sites if before and before.job == self.job else {}
         self._limits: dict[tuple[int, Limits, Limits], str] = {}
 
@@ -99,7 +123,7 @@ class Plan:
 
     def limits(self, source: SourcePlan, budget: str, site: Site | None) -> str:
         """A lane's limits, as JSON. `site` is None where a permission stands in for robots.txt."""
-        key = source.id, self._budget_names.limits(budget), site.limits if site else _NO_LIMITS
+        key = source.id, self.budget_names.limits(budget), site.limits if site else _NO_LIMITS
         if key not in self._limits:
             self._limits[key] = (source.limits & key[1] & key[2]).to_json()
         return self._limits[key]

@@ -17,10 +17,9 @@ from mannerly.job import secrets
 from mannerly.model import Fault, Response, TaskState
 from mannerly.net.message import Message, Target, sendable
 from mannerly.parse import urls
-from mannerly.rules.tasks import MAX_HOPS, Role
+from mannerly.rules import redirects
+from mannerly.rules.tasks import Role
 from mannerly.rules.verdict import Result, Verdict
-
-REDIRECTS = (301, 302, 303, 307, 308)
 
 _OURS_TO_SET = ("user-agent", "host", "connection", "keep-alive", "te", "proxy-authorization")
 _NOT_UTF_8 = re.compile("[\ud800-\udfff]")
@@ -73,13 +72,12 @@ class Call:
 
     def after(self, response: Response) -> Self | None:
         """The next hop, if the response is a redirect."""
-        location = response.headers.get("Location") if response.status in REDIRECTS else None
-        if location is None or not (target := urls.resolve(location, self.url)):
+        if not (target := redirects.target(response.status, response.headers, self.url, redirects.AUTOMATIC)):
             return None
-        if self.hops >= MAX_HOPS:
-            raise Unreachable(self.shown_url, f"more than {MAX_HOPS} redirects in a row")
+        if refusal := redirects.refusal(self.hops):
+            raise Unreachable(self.shown_url, refusal.text)
         hop = replace(self, url=target, hops=self.hops + 1)
-        if _turns_into_get(self.method, response.status):
+        if redirects.turns_into_get(self.method, response.status):
             headers = {name: value for name, value in self.headers.items() if name.lower() != "content-type"}
             hop = replace(hop, method="GET", headers=headers, body=None)
         try:
@@ -95,11 +93,6 @@ class Call:
         headers = {name: value for name, value in self.headers.items() if name.lower() in allowed}
         stays = urls.site(urls.host(self.url)) == urls.site(urls.host(url))
         return replace(self, headers=headers, named=self.named and stays)
-
-
-def _turns_into_get(method: str, status: int | None) -> bool:
-    """As in browsers (RFC 9110 §15.4)."""
-    return method != "HEAD" if status == 303 else method == "POST" and status in (301, 302)
 
 
 def as_decoded(call: Call, response: Response) -> CIMultiDict[str]:

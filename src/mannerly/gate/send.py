@@ -1,25 +1,37 @@
-"""One ticket's way: send the request, judge the response, read it. Nothing here touches the store."""
+"""One ticket's way: send the request, judge the response, read it. Nothing here writes to the store."""
 
+import asyncio
 import logging
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from multidict import CIMultiDict
 
+from mannerly.errors import MachineError, StoreAway
 from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.gate.side_thread import SideThread
 from mannerly.job import secrets
 from mannerly.model import Headers, Response
+from mannerly.net.memory import OUT_OF_MEMORY, MemoryLimit
 from mannerly.net.transport import Request, SendGuard, Transport
 from mannerly.parse import media, urls
 from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES
+from mannerly.rules.reasons import Code
 from mannerly.rules.robots import Robots
 from mannerly.rules.tasks import POLICY_ROLES, ParseResult, Role, Task, is_named_sitemap
 from mannerly.rules.verdict import Result, Verdict, judge
+from mannerly.store import bodies
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture
 from mannerly.store.tickets import Ticket
 
 MAX_POLICY_BYTES = 2**20
+LARGE_BODY = 512 * 1024
+"""A larger one is read on the side thread."""
+STORE_RETRY = 0.2
 HIDDEN = "HIDDEN-SECRET"
 
 
@@ -38,25 +50,55 @@ class FetchResult:
     revision: int = 0
     """Of the rules under which it was read."""
     epoch: int = 0
+    robots: Robots | None = None
+    callback_headers: Headers | None = None
+    """Set if a user's function is to see the page once it is stored."""
+    next_gap: float = 0.0
+    """Once it is settled: the seconds until its budget opens again, quotas aside."""
+
+    @property
+    def digest(self) -> bytes | None:
+        """Of the body that it brought, or that a 304 says is unchanged."""
+        if self.capture:
+            return self.capture.body.digest
+        return self.ticket.stored.digest if self.ticket.stored and self.response.status == 304 else None
+
+
+Heed = Callable[[FetchResult], None]
+"""Told of a response as soon as it is judged, since reading it may take a while."""
 
 
 class Sender:
-    def __init__(self, transport: Transport) -> None:
-        self.transport = transport
+    def __init__(self, transport: Transport, side: SideThread) -> None:
+        self.transport, self._side = transport, side
+        self._memory = MemoryLimit()
 
-    async def send(self, plan: Plan, ticket: Ticket, guard: SendGuard) -> FetchResult:
+    async def send(self, plan: Plan, ticket: Ticket, guard: SendGuard, heed: Heed) -> FetchResult:
         source = plan.sources[ticket.task.source_id]
-        response = await self.transport.fetch(self.request(plan, source, ticket, guard))
-        if source.secrets:
-            hide_secrets(response, source.secrets)
-        verdict = judge(response, ticket.task.url, time.time())
-        fetched = FetchResult(ticket, response, verdict, revision=source.revision, epoch=plan.epoch)
-        try:
-            self.read(plan, fetched)
-        except Exception as error:
-            fetched.parsed = unreadable(ticket.task, error)
+        request = self.request(plan, source, ticket, guard)
+        with self.reserving(request):
+            response = await self.transport.fetch(request)
+            if source.secrets:
+                hide_secrets(response, source.secrets)
+            verdict = judge(response, ticket.task.url, time.time())
+            fetched = FetchResult(ticket, response, verdict, revision=source.revision, epoch=plan.epoch)
+            heed(fetched)
+            body = await self._stored_body(fetched) if verdict.result is Result.UNCHANGED else response.body
+            if len(body) > LARGE_BODY:
+                await self._side.run(partial(self._read_safely, plan, fetched, body))
+            else:
+                self._read_safely(plan, fetched, body)
         response.body = b""
         return fetched
+
+    @contextmanager
+    def reserving(self, request: Request) -> Iterator[None]:
+        """Count the response's body against the worker's memory limit, until the end of the block."""
+        request.reservation = reservation = self._memory.reserve()
+        try:
+            yield
+        finally:
+            reservation.release()
 
     def request(self, plan: Plan, source: SourcePlan, ticket: Ticket, guard: SendGuard) -> Request:
         task, lane = ticket.task, ticket.lane
@@ -70,6 +112,7 @@ class Sender:
             region=source.source.region,
             egress=ticket.egress,
             budget=ticket.budget,
+            method=task.spec.method,
         )
         if task.role in POLICY_ROLES:
             request.max_size, request.truncate = MAX_POLICY_BYTES, True
@@ -82,36 +125,56 @@ class Sender:
             request.headers["Accept"] = "application/json, */*;q=0.5"
         if ticket.stored:
             request.headers |= _conditions(ticket.stored.headers)
+        if task.spec.body:
+            request.body, request.headers["Content-Type"] = task.spec.body.encode(), task.spec.content_type
         if lane.origin in source.home:
             request.headers |= {name: secrets.expand(value) for name, value in source.source.headers.items()}
             for name, value in source.secret_params.items():
                 request.url = urls.with_param(request.url, name, secrets.expand(value))
         return request
 
-    def read(self, plan: Plan, fetched: FetchResult) -> None:
-        ticket, response, verdict = fetched.ticket, fetched.response, fetched.verdict
-        status, headers, body = response.status or 0, response.headers, response.body
-        if verdict.result is Result.UNCHANGED:
-            if not ticket.stored:
-                fetched.verdict = Verdict(
-                    Result.ERROR, "HTTP 304 to a request with no condition", verdict.wait
-                )
-                return
-            status, body = ticket.stored.status, ticket.stored.body
-            headers = _freshened(ticket.stored.headers, headers)
-        if verdict.result in (Result.DONE, Result.UNCHANGED):
-            media_type = media.media_type(headers.get("Content-Type", ""))
-            robots_id = None if ticket.permission else ticket.site.robots_id
-            fetched.capture = Capture(status, headers_to_json(headers), media_type, Body.of(body), robots_id)
-        if ticket.task.role is Role.ROBOTS and fetched.capture:
-            fetched.parsed.flaw = "; ".join(Robots.parse(body, plan.job.agent).review) or None
-        if ticket.task.role not in POLICY_ROLES:
-            self.find_links(plan, fetched, status, headers, body)
-
     def find_links(
         self, plan: Plan, fetched: FetchResult, status: int, headers: Headers, body: bytes
     ) -> None:
         """The gate knows no links. A crawler's sender does."""
+
+    async def _stored_body(self, fetched: FetchResult) -> bytes:
+        """The body for a 304. If there is none, the verdict becomes an error."""
+        stored, body = fetched.ticket.stored, None
+        while stored:
+            try:
+                body = await self._side.run(lambda: bodies.load(self._side.db, stored.digest))
+                break
+            except StoreAway:  # the worker ends the run if that lasts
+                await asyncio.sleep(STORE_RETRY)
+        if body is None:
+            why = (
+                "HTTP 304 for a page that has been erased"
+                if stored
+                else "HTTP 304 to a request with no condition"
+            )
+            fetched.verdict = Verdict(Result.ERROR, why, fetched.verdict.wait)
+        return body or b""
+
+    def _read_safely(self, plan: Plan, fetched: FetchResult, body: bytes) -> None:
+        try:
+            self._read(plan, fetched, body)
+        except Exception as error:
+            fetched.parsed = unreadable(fetched.ticket.task, error)
+
+    def _read(self, plan: Plan, fetched: FetchResult, body: bytes) -> None:
+        ticket, response, result = fetched.ticket, fetched.response, fetched.verdict.result
+        status, headers = response.status or 0, response.headers
+        if result is Result.UNCHANGED and ticket.stored:
+            status, headers = ticket.stored.status, _freshened(ticket.stored.headers, headers)
+        if result in (Result.DONE, Result.UNCHANGED):
+            media_type = media.media_type(headers.get("Content-Type", ""))
+            robots_id = None if ticket.permission else ticket.site.robots_id
+            fetched.capture = Capture(status, headers_to_json(headers), media_type, Body.of(body), robots_id)
+        if ticket.task.role is Role.ROBOTS and fetched.capture:
+            fetched.robots = Robots.parse(body, plan.job.agent)
+        if ticket.task.role not in POLICY_ROLES:
+            self.find_links(plan, fetched, status, headers, body)
 
 
 def _conditions(headers: Headers) -> dict[str, str]:
@@ -136,6 +199,8 @@ def hide_secrets(response: Response, spellings: list[str]) -> None:
 
 
 def unreadable(task: Task, error: Exception) -> ParseResult:
-    """For an error that no parser should raise. No page may end the run."""
+    """For an error that no parser should raise. No page may end the run, or be blamed for the machine."""
+    if isinstance(error, MemoryError):
+        raise MachineError(OUT_OF_MEMORY) from None
     log.debug("Reading %s failed", task.url, exc_info=error)
-    return ParseResult(flaw=f"it could not be read: {type(error).__name__}")
+    return ParseResult(flaw=Code.UNREADABLE.reason(why=type(error).__name__))

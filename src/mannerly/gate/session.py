@@ -23,7 +23,7 @@ from mannerly.model import Response
 from mannerly.parse import urls
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
-from mannerly.store import calls, jobs, locate, open_store, policies
+from mannerly.store import calls, locate, open_store, policies, running
 from mannerly.store.opening import Place, exists
 
 __all__ = ["CLOSED", "Call", "Fetched", "GateSession", "session_job"]
@@ -52,9 +52,7 @@ class GateSession:
         db = open_store(self.place, create=True)
         try:
             own = job.model_copy(update={"name": f"own-{os.urandom(6).hex()}"})
-            self._worker = SessionWorker(
-                db, jobs.register(db, own, transient=True).id, settings or Settings()
-            )
+            self._worker = SessionWorker(db, running.begin_session(db, own).id, settings or Settings())
         except BaseException:
             db.close()
             raise

@@ -1,4 +1,4 @@
-"""Settle arrivals. A page's body, state, links, audit line and effect on its budget commit together."""
+"""Settle responses. A page's body, state, links, audit line and effect on its budget commit together."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -9,17 +9,20 @@ from mannerly.gate.send import FetchResult
 from mannerly.model import TaskState
 from mannerly.parse import urls
 from mannerly.rules import budget as arithmetic
-from mannerly.rules import listing
+from mannerly.rules import listing, redirects
 from mannerly.rules.budget import Effect, Outcome
-from mannerly.rules.site import FORBIDDEN
-from mannerly.rules.tasks import POLICY_ROLES, Ending, Link, ParseResult, Role
+from mannerly.rules.reasons import Code
+from mannerly.rules.redirects import MAX_POLICY_HOPS
+from mannerly.rules.robots import Robots
+from mannerly.rules.site import FORBIDDEN, rules_to_keep
+from mannerly.rules.tasks import POLICY_ROLES, Ending, Link, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, next_state
-from mannerly.store import captures, policies, takedowns
-from mannerly.store.captures import TaskUpdate
+from mannerly.store import bodies, budgets, captures, policies, takedowns
+from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
+from mannerly.store.tasks import Event
+from mannerly.store.tickets import Ticket
 from mannerly.store.unit import UnitOfWork
-
-MAX_POLICY_HOPS = 5  # RFC 9309 §2.3.1.2
 
 
 def links_of(results: Sequence[FetchResult]) -> Iterator[tuple[int, Link]]:
@@ -56,7 +59,7 @@ class Settlement:
         captures.keep_bodies(db, self.updates, [one.capture.body for one in self._policies if one.capture])
         for fetched in self._results:
             unit.budgets[fetched.ticket.budget_id].in_flight -= 1
-        captures.conclude(unit, self.updates)
+        captures.conclude(unit, Event.SETTLE, TaskState.RUNNING, self.updates)
         for one in self.updates:
             if one.state is TaskState.QUEUED:
                 unit.wake_lane(one.task.lane_id)
@@ -66,9 +69,9 @@ class Settlement:
 
     def _update(self, fetched: FetchResult) -> TaskUpdate:
         task, parsed, plan = fetched.ticket.task, fetched.parsed, self._plan
-        if takedown := takedowns.barring(self._unit.db, plan.takedowns, task.url, fetched.capture):
+        if takedown := takedowns.barring(self._unit.db, plan.takedowns, task.url, fetched.digest):
             parsed.seen.clear()  # its links are dropped, so other pages must still give them
-            return TaskUpdate(task, TaskState.REMOVED, str(takedown))
+            return TaskUpdate(task, TaskState.REMOVED, takedown.as_reason())
         end = next_state(task, fetched.verdict)
         one = TaskUpdate(task, end.state, end.reason, end.attempts, end.throttles)
         one.status, one.capture, one.parsed, one.revision = (
@@ -90,26 +93,46 @@ class Settlement:
             )
         return one
 
+    def _record_policy(self, task: Task, capture: Capture, robots: Robots | None) -> None:
+        unit, digest, kept_since = self._unit, capture.body.digest, None
+        review = list(robots.review) if robots else []
+        if robots and robots.is_unreadable:
+            known = policies.newest(unit.db, policies.subject_of(unit.db, task))
+            if kept := rules_to_keep(known, self._plan.job.agent, unit.now):
+                digest, kept_since = bodies.digest_of(kept.body or b""), kept.kept_since
+                review.append("its earlier rules still hold, for up to 30 days")
+        policies.record(unit, task, capture.status, digest, "; ".join(review) or None, kept_since)
+
     def _settle_policy(self, fetched: FetchResult) -> None:
         unit, task, verdict = self._unit, fetched.ticket.task, fetched.verdict
         status, result = fetched.response.status or 0, verdict.result
         if fetched.capture:
-            policies.record(unit, task, status, fetched.capture.body.digest, fetched.parsed.flaw)
-        elif verdict.location and task.trail.hops < MAX_POLICY_HOPS:
+            self._record_policy(task, fetched.capture, fetched.robots)
+        elif verdict.location and not redirects.refusal(task.trail.hops, MAX_POLICY_HOPS):
             policies.hop(unit, task, verdict.location, self._lanes.of(task.source_id, verdict.location))
         elif verdict.location:
             policies.record(unit, task, status, None, f"redirects more than {MAX_POLICY_HOPS} times")
         elif result in (Result.GONE, Result.REFUSED) and not _is_shut_out(self._plan, fetched):
             policies.record(unit, task, status, None, None)
         elif result in (Result.FAILED, Result.BARRED) and task.lane_id == task.trail.subject:
-            policies.give_up(unit, task, next_state(task, verdict).state, verdict.reason)
+            policies.give_up(unit, task, next_state(task, verdict))
         else:
             end = next_state(task, verdict)
             if result is Result.REFUSED:
                 end.state = TaskState.QUEUED
             name = urls.path(task.trail.first).rpartition("/")[2]
             until = unit.now + _rest(fetched, end.attempts)
-            policies.defer(unit, task, end, until, f"{name} could not be read: {end.reason}")
+            policies.defer(unit, task, end, until, Code.POLICY_UNREADABLE.reason(file=name, why=end.reason))
+
+
+def note_departure(unit: UnitOfWork, ticket: Ticket, to_store_clock: float) -> None:
+    """Any error in the clocks makes the request seem later than it was, so the next gap is never short."""
+    if ticket.left is not None:
+        ticket.sent_at = ticket.sent_at or min(ticket.left + to_store_clock, unit.now)
+        budget = unit.budgets[ticket.budget_id]
+        at_site_by = min(ticket.sent_at + ticket.transit, unit.now)
+        budget.state = arithmetic.departed(budget.state, ticket.limits, ticket.admitted_at, at_site_by)
+        unit.wake_queue(budget.id)
 
 
 def tell_budget(unit: UnitOfWork, plan: Plan, fetched: FetchResult) -> None:
@@ -129,7 +152,10 @@ def tell_budget(unit: UnitOfWork, plan: Plan, fetched: FetchResult) -> None:
     for budget_id in {ticket.budget_id, unit.budget_of.get(ticket.lane.id, ticket.budget_id)}:
         budget = unit.budgets[budget_id]
         budget.state = arithmetic.settled(budget.state, ticket.limits, outcome, unit.now, random.random())
+        if budget.state.paused is not None:
+            budgets.note_pause(unit.db, budget_id, budget.state.paused, unit.now)
         budget.egress = response.egress or budget.egress
+        fetched.next_gap = arithmetic.opening(budget.state, ticket.limits, unit.now).at - unit.now
         unit.wake_queue(budget_id)
     if verdict.result is Result.THROTTLED and not ticket.is_void:
         unit.counts[ticket.lane.id]["throttled"] += 1

@@ -1,17 +1,19 @@
 """A turn at the gate: one transaction that settles all that has finished and admits all that may start."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from mannerly.gate import settle
-from mannerly.gate.admit import Admission, Capacity
+from mannerly.gate.admit import Capacity
 from mannerly.gate.lease import LeaseLost
 from mannerly.gate.plan import Plan
+from mannerly.gate.schedule import Scheduler
 from mannerly.gate.send import FetchResult
 from mannerly.gate.settle import Settlement
-from mannerly.rules import budget as arithmetic
-from mannerly.store import Database, queues, tickets, workers
+from mannerly.rules.tasks import Link
+from mannerly.store import Database, calls, queues, tickets, workers
 from mannerly.store.lanes import Lanes
 from mannerly.store.queues import Lane
 from mannerly.store.tickets import Ticket
@@ -25,18 +27,26 @@ class TurnInput:
     results: list[FetchResult] = field(default_factory=list)
     departures: list[Ticket] = field(default_factory=list)
     addresses: list[tuple[Lane, str | None]] = field(default_factory=list)
+    calls: list[tuple[int, Link]] = field(default_factory=list)
+    """A session's new requests, each with its source's id."""
+    given_up: dict[int, int] = field(default_factory=dict)
+    """The tasks of a session that nobody waits for any more, each with its lane's id."""
 
     def __bool__(self) -> bool:
-        return bool(self.results or self.departures or self.addresses)
+        return bool(self.results or self.departures or self.addresses or self.calls or self.given_up)
 
 
 @dataclass(slots=True)
 class Turn:
-    settled: list[FetchResult]
-    tickets: list[Ticket]
-    look_ups: list[Lane]
     next_at: float | None
     """When another turn will find something due, on the monotonic clock."""
+    settled: Sequence[FetchResult] = ()
+    tickets: Sequence[Ticket] = ()
+    look_ups: Sequence[Lane] = ()
+    queued: Sequence[tuple[int, int]] = ()
+    """A task's and a lane's id for each of the calls."""
+    ended: Sequence[calls.Ended] = ()
+    """The calls whose tasks are deleted."""
 
 
 class Gate:
@@ -47,30 +57,35 @@ class Gate:
 
     def turn(self, inputs: TurnInput, capacity: Capacity) -> Turn:
         db = self._db
+        if not inputs and (idle := self._idle_turn(capacity)):
+            return idle
         results = [fetched for fetched in inputs.results if not fetched.ticket.is_void]
-        if missing := self.lanes.missing(settle.links_of(results)):
+        if missing := self.lanes.missing(chain(settle.links_of(results), inputs.calls)):
             with db.transaction():
                 self.lanes.make(db, missing)
         before = time.monotonic()
         with db.transaction() as now:
             after = time.monotonic()
-            check_lease = workers.check_lease(db, capacity.worker_id, self._job_id)
-            if not check_lease.has_lease:
+            lease = workers.check_lease(db, capacity.worker_id, self._job_id)
+            if not lease.has_lease:
                 raise LeaseLost
-            if check_lease.epoch != self.plan.epoch:
+            if lease.epoch != self.plan.epoch:
                 self.reload()
-            unit = UnitOfWork(db, self._job_id, now)
+            unit, turn = UnitOfWork(db, self._job_id, now), Turn(None, results)
             if inputs:
-                self._take_in(unit, inputs, results, now - before)
-            admission = Admission(unit, self.plan, capacity, check_lease.other_queues)
+                self._take_in(unit, inputs, turn, now - before)
+            scheduler = Scheduler(unit, self.plan, capacity, lease.other_jobs)
             if capacity.slots:
-                admission.run()
+                scheduler.run()
+            if self.plan.stored.transient:
+                turn.ended = [*turn.ended, *calls.pop_ended(unit)]
             unit.close()
             if unit.moved_starts:  # its target may have been admitted, and must be read in the new scope
                 self.reload()
-            due_at = now if admission.has_more else queues.soonest(db, self._job_id, after=now)
-        next_at = None if due_at is None else after + due_at - now
-        return Turn(results, admission.tickets, admission.look_ups, next_at)
+            due_at = now if scheduler.has_more else queues.soonest(db, self._job_id, after=now)
+        turn.tickets, turn.look_ups = scheduler.admission.tickets, scheduler.admission.look_ups
+        turn.next_at = None if due_at is None else after + due_at - now
+        return turn
 
     def reload(self) -> None:
         self.plan = Plan(self._db, self._job_id, self.plan)
@@ -86,28 +101,33 @@ class Gate:
             if ticket.request_id not in still_open:
                 ticket.is_void = ticket.withdrawn = True
 
-    def _take_in(
-        self, unit: UnitOfWork, inputs: TurnInput, results: list[FetchResult], to_store_clock: float
-    ) -> None:
-        settlement = Settlement(unit, self.plan, self.lanes, results)
+    def _idle_turn(self, capacity: Capacity) -> Turn | None:
+        """With nothing to settle, it takes no transaction to find that nothing is due."""
+        due_at = queues.soonest(self._db, self._job_id) if capacity.slots else None
+        if due_at is None:
+            return Turn(None)
+        wait = due_at - self._db.now()
+        return Turn(time.monotonic() + wait) if wait > 0 else None
+
+    def _take_in(self, unit: UnitOfWork, inputs: TurnInput, turn: Turn, to_store_clock: float) -> None:
+        settlement = Settlement(unit, self.plan, self.lanes, turn.settled)
         heard_of = [*inputs.departures, *(fetched.ticket for fetched in inputs.results)]
+        new_calls = [(source, self.lanes.of(source, link.url), link) for source, link in inputs.calls]
         unit.lock(
-            settlement.lane_ids() | {lane.id for lane, _ in inputs.addresses},
+            settlement.lane_ids().union(
+                (lane.id for lane, _ in inputs.addresses),
+                (lane_id for _, lane_id, _ in new_calls),
+                inputs.given_up.values(),
+            ),
             {ticket.budget_id for ticket in heard_of},
         )
         for ticket in heard_of:
-            if ticket.left is not None:
-                # Any error here makes the request seem later than it was, so the next gap is never short.
-                ticket.sent_at = ticket.sent_at or min(ticket.left + to_store_clock, unit.now)
-                budget = unit.budgets[ticket.budget_id]
-                at_site_by = min(ticket.sent_at + ticket.transit, unit.now)
-                budget.state = arithmetic.departed(
-                    budget.state, ticket.limits, ticket.admitted_at, at_site_by
-                )
-                unit.wake_queue(budget.id)
+            settle.note_departure(unit, ticket, to_store_clock)
         for fetched in inputs.results:
             settle.tell_budget(unit, self.plan, fetched)
         tickets.close(self._db, [(one.ticket, one.response, one.verdict) for one in inputs.results])
         settlement.write()
         queues.record_addresses(unit, inputs.addresses)
+        if self.plan.stored.transient:
+            turn.queued, turn.ended = calls.add(unit, new_calls), calls.pop(unit, list(inputs.given_up))
         unit.write_wakes()

@@ -9,25 +9,30 @@ from contextlib import aclosing, suppress
 from dataclasses import asdict
 from functools import partial
 
-from mannerly.errors import MannerlyError, StoreAway, StoreError
+from mannerly.errors import MachineError, MannerlyError, StoreAway, StoreError
 from mannerly.gate.admit import Capacity
 from mannerly.gate.lease import Lease, LeaseLost
+from mannerly.gate.plan import Plan
 from mannerly.gate.send import FetchResult, Sender
 from mannerly.gate.settings import Settings
+from mannerly.gate.side_thread import SideThread
 from mannerly.gate.turn import Gate, Turn, TurnInput
+from mannerly.gate.withdraw import TRUSTED_FOR, is_still_allowed
 from mannerly.job import Job
 from mannerly.model import Fault, Response
 from mannerly.net.egress import ProxyConfig
 from mannerly.net.http.transport import HttpTransport
+from mannerly.net.memory import OUT_OF_MEMORY
 from mannerly.net.open_files import affordable_concurrency
 from mannerly.net.transport import SendGuard, Transport
 from mannerly.parse import urls
-from mannerly.rules.tasks import ParseResult
+from mannerly.rules.tasks import ParseResult, Role
 from mannerly.rules.verdict import Result, Verdict
 from mannerly.store import Database, lanes
 from mannerly.store.database import Locked
 from mannerly.store.queues import Lane
 from mannerly.store.tickets import Ticket
+from mannerly.store.unit import transaction
 from mannerly.units import spoken_duration
 
 POLL = 0.2
@@ -37,6 +42,7 @@ SHORTEST_OUTAGE = 10.0
 """A store that is away is waited for as long as `max_wait`, and at least this long."""
 
 _HOLDS_BUDGET = (Result.THROTTLED, Result.CHALLENGED)
+_MAY_HOLD_BUDGET = (Result.REFUSED, Result.ERROR)
 
 log = logging.getLogger("mannerly")
 
@@ -52,6 +58,7 @@ class Worker:
         self._concurrency = affordable_concurrency(settings.concurrency)
         self._lease = Lease(db, self.gate.plan.stored)
         self._inputs = TurnInput()
+        self._side = SideThread("reader", db)
         self._in_flight: set[Ticket] = set()
         self._running: set[asyncio.Task[None]] = set()
         self._woken = asyncio.Event()
@@ -69,7 +76,7 @@ class Worker:
         self._woken.set()
 
     def make_sender(self, transport: Transport) -> Sender:
-        return Sender(transport)
+        return Sender(transport, self._side)
 
     def between_turns(self) -> bool:
         """Do other work with the store. Returns whether there is more of it."""
@@ -77,6 +84,13 @@ class Worker:
 
     def after_turn(self, turn: Turn) -> None:
         """Act on what the turn has committed."""
+
+    def after_doubt(self) -> None:
+        """A turn may have committed without `after_turn`."""
+
+    def has_room(self) -> bool:
+        """Whether more may be admitted."""
+        return True
 
     def is_finished(self) -> bool:
         """Asked when this worker has nothing in flight."""
@@ -94,6 +108,7 @@ class Worker:
                 for task in self._running:
                     task.cancel()
                 await asyncio.gather(*self._running, return_exceptions=True)
+                self._side.close()
                 with suppress(StoreError):  # then the lease lapses by itself
                     self._lease.give_back()
 
@@ -139,12 +154,6 @@ class Worker:
         self._keep_lease()
         has_more = not self.is_stopping and self.between_turns()
         turn = self._turn()
-        for ticket in turn.tickets:
-            self._in_flight.add(ticket)
-            self._start(self._send(ticket))
-        for lane in turn.look_ups:
-            self._start(self._look_up(lane))
-        self.after_turn(turn)
         if not self._running and not has_more and (self.is_stopping or self.is_finished()):
             # All work seems far away just after the clock has gone back.
             return 0.0 if not self.is_stopping and self._renew_lease() else None
@@ -160,30 +169,37 @@ class Worker:
             self._renew_lease()
         if self._is_unsure:
             self.gate.reconcile(self._lease.worker_id, self._held())
+            self.after_doubt()
             self._is_unsure = False
 
     def _renew_lease(self) -> bool:
         """Returns whether the store's clock has jumped, in which case every lane is looked at afresh."""
-        exits = json.dumps([asdict(health) for health in self._sender.transport.proxies()])
-        if jump := self._lease.renew(exits, is_full=len(self._held()) >= self._concurrency):
+        proxies = json.dumps([asdict(health) for health in self._sender.transport.proxies()])
+        if jump := self._lease.renew(proxies, is_full=len(self._held()) >= self._concurrency):
             way = "forward, or the machine slept," if jump > 0 else "back"
             log.warning("The clock jumped %s by %s. The run goes on.", way, spoken_duration(abs(jump)))
-            with self.db.transaction(exclusive=True) as now:
-                lanes.wake_all(self.db, self.job_id, now)
+            with transaction(self.db, exclusive=True) as unit:
+                lanes.wake_all(unit, self.job_id)
         return bool(jump)
 
     def _turn(self) -> Turn:
-        slots = 0 if self.is_stopping else max(self._concurrency - len(self._running), 0)
+        is_open = not self.is_stopping and self.has_room()
+        slots = max(self._concurrency - len(self._running), 0) if is_open else 0
         try:
             turn = self.gate.turn(self._inputs, self._capacity(slots))
-        except (MannerlyError, LeaseLost):
-            raise
-        except Exception:
-            if not self._inputs.results:
+        except Exception as error:
+            if not (self._inputs.results and _may_be_due_to_a_page(error)):
                 raise
             self._settle_singly()
             turn = self.gate.turn(self._inputs, self._capacity(slots))
-        self._inputs = TurnInput()
+        self._inputs, issued = TurnInput(), time.monotonic()
+        for ticket in turn.tickets:
+            ticket.issued = issued
+            self._in_flight.add(ticket)
+            self._start(self._send(self.gate.plan, ticket))
+        for lane in turn.look_ups:
+            self._start(self._look_up(lane))
+        self.after_turn(turn)
         return turn
 
     def _settle_singly(self) -> None:
@@ -192,15 +208,16 @@ class Worker:
             fetched = self._inputs.results[0]
             self.gate.reconcile(self._lease.worker_id, self._held())
             try:
-                self.gate.turn(TurnInput([fetched]), self._capacity(0))
-            except (MannerlyError, LeaseLost):
-                raise
+                turn = self.gate.turn(TurnInput([fetched]), self._capacity(0))
             except Exception as error:
+                if not _may_be_due_to_a_page(error):
+                    raise
                 log.debug("Storing %s failed", fetched.ticket.task.url, exc_info=True)
                 fetched.capture, fetched.parsed = None, ParseResult()
                 fetched.verdict = Verdict(Result.FAILED, f"it could not be stored: {type(error).__name__}")
-                self.gate.turn(TurnInput([fetched]), self._capacity(0))
+                turn = self.gate.turn(TurnInput([fetched]), self._capacity(0))
             del self._inputs.results[0]
+            self.after_turn(turn)
 
     def _capacity(self, slots: int) -> Capacity:
         lease = self._lease
@@ -222,15 +239,19 @@ class Worker:
             self._crash = error
         self.wake()
 
-    async def _send(self, ticket: Ticket) -> None:
-        guard = SendGuard(partial(self._may_leave, ticket), partial(self._has_left, ticket))
-        fetched = await self._sender.send(self.gate.plan, ticket, guard)
+    async def _send(self, plan: Plan, ticket: Ticket) -> None:
+        guard = SendGuard(partial(self._may_leave, plan, ticket), partial(self._has_left, ticket))
+        fetched = await self._sender.send(plan, ticket, guard, self._heed)
         self._in_flight.remove(ticket)
         self._inputs.results.append(fetched)
-        self._heed(fetched)
 
-    def _may_leave(self, ticket: Ticket) -> bool:
-        return not ticket.withdrawn and self._lease.is_fresh
+    def _may_leave(self, plan: Plan, ticket: Ticket) -> bool:
+        if ticket.withdrawn or not self._lease.is_fresh:
+            return False
+        if not ticket.is_in_doubt:
+            return time.monotonic() - ticket.issued < TRUSTED_FOR or is_still_allowed(self.db, plan, ticket)
+        unsettled = (one for one in self._inputs.results if one.ticket.budget_id == ticket.budget_id)
+        return not any(map(_casts_doubt, unsettled)) and is_still_allowed(self.db, plan, ticket)
 
     def _has_left(self, ticket: Ticket, transit: float) -> None:
         ticket.left, ticket.transit = time.monotonic() - transit, transit
@@ -239,9 +260,14 @@ class Worker:
             self.wake()
 
     def _heed(self, fetched: FetchResult) -> None:
-        if fetched.verdict.result in _HOLDS_BUDGET or fetched.verdict.wait:
-            for other in self._in_flight:  # one that is still connecting can be called back
-                other.withdrawn |= other.budget_id == fetched.ticket.budget_id
+        """A request that is still connecting can be called back."""
+        ticket, verdict = fetched.ticket, fetched.verdict
+        ticket.brings_wait = verdict.result in _HOLDS_BUDGET or bool(verdict.wait)
+        if ticket.brings_wait or _casts_doubt(fetched):
+            for other in self._in_flight:
+                if other.budget_id == ticket.budget_id:
+                    other.withdrawn |= ticket.brings_wait
+                    other.is_in_doubt = True
         self._note_proxies(fetched.response)
 
     def _note_proxies(self, response: Response) -> None:
@@ -253,6 +279,17 @@ class Worker:
     async def _look_up(self, lane: Lane) -> None:
         address = await self._sender.transport.address(urls.host(f"{lane.origin}/"))
         self._inputs.addresses.append((lane, address))
+
+
+def _may_be_due_to_a_page(error: Exception) -> bool:
+    if isinstance(error, MemoryError):
+        raise MachineError(OUT_OF_MEMORY) from None
+    return not isinstance(error, MannerlyError | LeaseLost)
+
+
+def _casts_doubt(fetched: FetchResult) -> bool:
+    """Whether it may lead to a pause, a backoff or new rules."""
+    return fetched.verdict.result in _MAY_HOLD_BUDGET or fetched.ticket.task.role is Role.ROBOTS
 
 
 def _transport_for(job: Job, concurrency: int) -> Transport:

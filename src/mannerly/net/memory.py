@@ -15,6 +15,7 @@ SMALL_BODY = 256 * 1024
 """A body up to this size is read without waiting."""
 MIN_CLAIMS = 2
 """Granted even if they exceed the allowance."""
+OUT_OF_MEMORY = "This machine ran out of memory. Lower --concurrency or max_size, and run the job again."
 
 
 class MemoryLimit:

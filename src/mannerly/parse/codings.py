@@ -55,6 +55,10 @@ class Decoder:
     def body(self) -> bytes:
         return b"".join(self._pieces)
 
+    @property
+    def size(self) -> int:
+        return self._limit - self._room
+
     def feed(self, data: bytes) -> None:
         if self._layers:
             self._decode(data, last=False)

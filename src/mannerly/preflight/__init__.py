@@ -1,7 +1,7 @@
 """Before a crawl: may I, how fast, for which purposes, and is there a better way in?
 
-`survey`, `census` and `trial` choose the requests, and `asker` sends them.
-`clues`, `advice` and `wording` are pure.
+`survey` and `trial` choose the requests, and `inspector` sends them.
+`hints`, `advice` and `wording` are pure.
 """
 
 import tempfile
@@ -18,7 +18,7 @@ from mannerly.preflight.findings import Findings, Inspection
 from mannerly.preflight.inspector import Inspector, sessions
 from mannerly.preflight.survey import survey
 from mannerly.preflight.trial import MOST_PAGES, TrialRun
-from mannerly.store import jobs, open_store
+from mannerly.store import open_store, running
 
 __all__ = ["Findings", "Inspection", "inspect_job", "inspect_site"]
 
@@ -50,4 +50,4 @@ def _plan_of(job: Job) -> Plan:
     """A plan is read from a store, and the user's own must not learn of a job that has not run."""
     check(job, Settings())
     with tempfile.TemporaryDirectory() as folder, open_store(Path(folder, "plan.db"), create=True) as db:
-        return Plan(db, jobs.register(db, job).id)
+        return Plan(db, running.begin(db, job)[0].id)

@@ -15,8 +15,8 @@ from mannerly.gate.settings import Settings
 from mannerly.job import Job
 from mannerly.model import Purpose, Response
 from mannerly.parse import urls
+from mannerly.rules import redirects
 from mannerly.rules.limits import Limits
-from mannerly.rules.naming import BudgetNames, Naming, limits_of
 from mannerly.rules.site import Site
 from mannerly.rules.verdict import judge
 from mannerly.units import spoken_duration
@@ -25,7 +25,6 @@ PATIENCE = 60.0
 """Seconds for one source."""
 MAX_WAIT = 15.0
 """The longest backoff that is sat out."""
-MOST_HOPS = 5
 
 _T = TypeVar("_T")
 
@@ -60,10 +59,8 @@ class Inspector:
 
     def limits(self, url: str, site: Site) -> Limits:
         """The pace that a crawl would keep here. It also tells how many more requests there is time for."""
-        names = BudgetNames(
-            [Naming(name, one.hosts, limits_of(one), 0) for name, one in self.job.budget.items()]
-        )
-        limits = self._source_plan.limits & names.limits(names.budget_of(urls.host(url))) & site.limits
+        budget = self._plan.budget_names.budget_of(urls.host(url))
+        limits = Limits.from_json(self._plan.limits(self._source_plan, budget, site))
         self._gap = limits.gap
         return limits
 
@@ -112,12 +109,12 @@ class Inspector:
 
     def get(self, url: str, max_size: int | None = None) -> Fetched:
         """After redirects."""
-        for _ in range(MOST_HOPS + 1):
-            response = self.hop(url, max_size)
-            if not (target := judge(response, url, time.time()).location):
-                return Fetched(url, response)
-            url = target
-        raise Unreachable(url, f"more than {MOST_HOPS} redirects in a row")
+        hops, response = 0, self.hop(url, max_size)
+        while target := judge(response, url, time.time()).location:
+            if refusal := redirects.refusal(hops):
+                raise Unreachable(url, refusal.text)
+            url, hops, response = target, hops + 1, self.hop(target, max_size)
+        return Fetched(url, response)
 
     def _probe(self, session: GateSession, url: str) -> Site:
         return self._await(url, session.probe(url, source=self.source.name, named=self.is_named(url)))

@@ -17,7 +17,6 @@ from mannerly.parse import media, urls
 from mannerly.parse.warc import Record, read_warc
 from mannerly.preflight.findings import Lead, Trial
 from mannerly.preflight.inspector import MAX_WAIT, PATIENCE, Inspector
-from mannerly.rules.scope import Scope
 from mannerly.rules.tasks import Ending, Link, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, judge
 from mannerly.store import Database, open_store, takedowns
@@ -39,7 +38,9 @@ class TrialRun:
     def of_site(self, starts: Sequence[Link]) -> Trial:
         pending, known = list(starts), {urls.identity(link.url) for link in starts}
         tried: list[Link] = []
-        while pending and self._pages < MOST_PAGES and len(tried) < MOST_REQUESTS:
+        while (
+            pending and self._pages < MOST_PAGES and sum(not one.trail.hops for one in tried) < MOST_REQUESTS
+        ):
             tried.append(link := min(pending, key=lambda link: self._order(link, tried)))
             pending.remove(link)
             for found in self._fetch(link):
@@ -82,7 +83,7 @@ class TrialRun:
         """The links that a crawl would ask for next."""
         inspector, url, now = self._inspector, link.url, time.time()
         if link.state is not TaskState.QUEUED:
-            return self._missed(link, link.reason)
+            return self._missed(link, str(link.reason or ""))
         try:
             response, site = inspector.hop(url), inspector.robots(url)
         except NotFetched as error:
@@ -98,7 +99,7 @@ class TrialRun:
             return self._missed(link, verdict.reason)
         if parsed.redirect:
             self._trial.pages.append(Lead(url, f"redirects to {parsed.redirect}"))
-            self._move_start(link, parsed.onward)
+            self._move_start(task, parsed.onward)
         else:
             self._take(url, response, parsed, now)
         if link.role is Role.START and not link.page and parsed.ending is Ending.EMPTY:
@@ -110,11 +111,9 @@ class TrialRun:
             *(one for one in parsed.links if one.state is TaskState.QUEUED),
         ]
 
-    def _move_start(self, link: Link, target: Link | None) -> None:
-        if link.role is Role.START and target and target.state is TaskState.QUEUED:
-            source = self._source
-            source.moves[target.trail.first] = target.url
-            source.scope = Scope(source.source, source.moves)
+    def _move_start(self, task: Task, target: Link | None) -> None:
+        if task.role is Role.START and target and target.state is TaskState.QUEUED:
+            self._source.move_starts(dict.fromkeys(self._source.moved_starts(task, target.url), target.url))
 
     def _missed(self, link: Link, reason: str | None) -> list[Link]:
         self._trial.pages.append(Lead(link.url, reason or link.state))
@@ -128,7 +127,7 @@ class TrialRun:
         page = StoredPage(0, *facts, None, headers_to_json(response.headers), body.packed)
         rows = list(self._rows.of(page)) if parsed.gives_rows else []
         self._trial.rows += rows
-        self._trial.pages.append(Lead(url, parsed.flaw or _what_it_gave(len(rows), parsed)))
+        self._trial.pages.append(Lead(url, str(parsed.flaw or _what_it_gave(len(rows), parsed))))
         self._pages += 1
 
     def _finished(self) -> Trial:
@@ -139,7 +138,7 @@ class TrialRun:
             if name in tally.problems:
                 url, problem = tally.examples[name][0]
                 problems.append(f"The field {name!r} has no usable value at {url}: {problem}.")
-            elif name not in tally.matched:
+            elif name not in tally.filled:
                 problems.append(f"The field {name!r} matched on none of these pages.")
         return self._trial
 

@@ -6,20 +6,26 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from mannerly.replay.flight import Flight
 from mannerly.replay.meter import CONNECTING, Meter, Spending, Terms
+from mannerly.replay.orders import Orders
 from mannerly.replay.robots import RobotsFile
-from mannerly.store import Database, audit
+from mannerly.replay.stops import LATE, LATE_IN_COMPANY, Run, Stop
+from mannerly.store import audit
 from mannerly.store.audit import Line, RobotsVersion, Selection
+from mannerly.store.database import Database
 
-RULES = "robots.txt, pace, quota and Retry-After"
+RULES = "robots.txt, pace, quota, Retry-After, pauses and takedowns"
 MOST_VIOLATIONS = 10_000
+MOST_STOPS = 64
+"""For each budget or host. Only a log full of violations has more in force."""
 ROBOTS_LIFE = 24 * 3600  # RFC 9309 §2.4
 NEVER_SENT = ("not-sent", "barred")
 
 
 class Violation(NamedTuple):
     kind: str
-    """robots, stale-robots, crawl-delay, rate, quota, retry-after or hours."""
+    """robots, stale-robots, crawl-delay, rate, per-host, quota, hours, retry-after, paused or takedown."""
     at: float
     url: str
     budget: str
@@ -38,8 +44,11 @@ class Findings:
 def check(db: Database, selection: Selection | None = None) -> Findings:
     """The requests that are selected are judged, and all that share their budgets count against them."""
     selection = selection or Selection()
+    last_id = audit.last_id(db)  # a later line may follow the lifting of a pause that is read as in force
     findings, replay = Findings(), _Replay(db)
     for line in audit.lines_around(db, selection.host):
+        if line.id > last_id:
+            break
         if line.outcome in NEVER_SENT:
             continue
         faults = {kind: detail for kind, detail in replay.faults_of(line) if detail}
@@ -59,6 +68,11 @@ class _Replay:
     def __init__(self, db: Database) -> None:
         self._meters: defaultdict[str, Meter] = defaultdict(Meter)
         self._spent: defaultdict[object, Spending] = defaultdict(Spending)
+        self._flights: defaultdict[str, Flight] = defaultdict(Flight)
+        self._runs: defaultdict[str, Run] = defaultdict(Run)
+        self._stops: defaultdict[tuple[str, str], list[Stop]] = defaultdict(list)
+        self._orders = Orders(db)
+        self._in_company = audit.workers_in_company(db)
         self._versions = lru_cache(20_000)(lambda origin_id: audit.robots_versions(db, origin_id))
         self._file = lru_cache(2_000)(lambda digest, agent: RobotsFile(audit.robots_text(db, digest), agent))
 
@@ -68,30 +82,58 @@ class _Replay:
         meters = [self._meters[name] for name in dict.fromkeys((line.budget, line.host))]
         is_page = line.charged_to is not None
         if is_page and not line.permission:
-            yield from self._robots_faults(line, terms, meters)
+            version = self._version_for(line)
+            file = self._file(version and version.digest, line.user_agent)
+            terms = terms.under(file.delay)
+            yield from _robots_faults(line, terms, version, file)
+            yield from (("crawl-delay", meter.too_soon(at, file.delay)) for meter in meters)
+        flight = self._flights[line.budget]
+        yield "crawl-delay" if terms.delay else "per-host", flight.overlap(line, terms)
+        yield "paused", self._orders.paused(line, flight.admitted)
+        yield from self._stop_faults(line, terms, flight.admitted)
+        self._note_stops(line, terms, flight.ended)
+        if is_page:
+            yield "takedown", self._orders.taken_down(line, flight.admitted)
         yield from (("hours", window.missed(at)) for window in terms.hours)
         for meter in meters:
             yield "rate", meter.too_soon(at, terms.gap, terms.burst)
-            yield "retry-after", meter.during_hold(at)
-            meter.note(at, line.elapsed_ms / 1000, terms, line.hold)
+            meter.note(at, line.elapsed_ms / 1000, terms)
         for payer in (line.host, (line.budget, line.charged_to)) if is_page else ():
             yield "quota", self._spent[payer].over_quota(at, terms)
             self._spent[payer].note(at)
 
-    def _robots_faults(
-        self, line: Line, terms: Terms, meters: list[Meter]
-    ) -> Iterator[tuple[str, str | None]]:
-        if (version := self._version_for(line)) is None:
-            yield "robots", "sent before robots.txt was read"
-            return
-        file = self._file(version.digest, line.user_agent)
-        if rule := file.forbidding(line.url):
-            yield "robots", f"disallowed by robots.txt {rule}"
-        age = line.at - version.fetched_at
-        if age > max(ROBOTS_LIFE, 4 * max(terms.gap, file.delay)) + CONNECTING:
-            yield "stale-robots", f"under a robots.txt that was read {age / 3600:.1f} hours before"
-        yield from (("crawl-delay", meter.too_soon(line.at, file.delay)) for meter in meters)
-        yield from (("hours", window.missed(line.at)) for window in file.hours)
+    def _stop_faults(self, line: Line, terms: Terms, admitted: float) -> Iterator[tuple[str, str | None]]:
+        late = LATE_IN_COMPANY if line.worker_id in self._in_company else LATE
+        for key in _keys(line):
+            if stops := self._stops.get(key):
+                stops[:] = [stop for stop in stops if not self._is_over(stop, line)]
+                for stop in stops:
+                    if key[0] == "budget" or stop.line.budget != line.budget:
+                        yield stop.kind, stop.broken_by(line, terms, admitted, late)
+
+    def _is_over(self, stop: Stop, line: Line) -> bool:
+        if line.at < stop.line.at - stop.line.elapsed_ms / 1000 - LATE_IN_COMPANY:
+            return True  # the clock was set back
+        if stop.kind != "paused":
+            return line.at >= stop.until
+        # A host that has moved may have been in any budget meanwhile.
+        budget = line.budget if line.budget == stop.line.budget else None
+        return self._orders.was_lifted(budget, stop.line.at, line.at)
+
+    def _note_stops(self, line: Line, terms: Terms, ended: float) -> None:
+        stops = []
+        if line.hold:
+            cause = f"the site asked for a wait of {line.hold:g} s"
+            stops.append(Stop("retry-after", cause, line, ended + line.hold))
+        if line.at >= self._orders.pauses_known_from:
+            run = self._runs[line.budget]
+            if self._orders.was_lifted(line.budget, run.began_at, line.at):
+                run.end()
+            in_a_row = run.cause_to_pause(line, terms)
+            if reason := "a challenge" if line.outcome == "challenged" else in_a_row:
+                stops.append(Stop("paused", f"{reason}, and nobody had lifted the pause", line))
+        for key in _keys(line) if stops else ():
+            self._stops[key] = [*self._stops[key], *stops][-MOST_STOPS:]
 
     def _version_for(self, line: Line) -> RobotsVersion | None:
         """The one that the line cites, unless a newer one had been in the store for a while."""
@@ -103,3 +145,21 @@ class _Replay:
             if version.id == line.robots_id or version.fetched_at <= line.at - CONNECTING:
                 return version
         return None
+
+
+def _keys(line: Line) -> tuple[tuple[str, str], ...]:
+    return ("budget", line.budget), ("host", line.host)
+
+
+def _robots_faults(
+    line: Line, terms: Terms, version: RobotsVersion | None, file: RobotsFile
+) -> Iterator[tuple[str, str | None]]:
+    if version is None:
+        yield "robots", "sent before robots.txt was read"
+        return
+    if rule := file.forbidding(line.url):
+        yield "robots", f"disallowed by robots.txt {rule}"
+    age = line.at - version.fetched_at
+    if age > max(ROBOTS_LIFE, 4 * max(terms.gap, terms.delay)) + CONNECTING:
+        yield "stale-robots", f"under a robots.txt that was read {age / 3600:.1f} hours before"
+    yield from (("hours", window.missed(line.at)) for window in file.hours)

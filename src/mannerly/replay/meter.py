@@ -16,8 +16,6 @@ CLOCK_STEP = 0.25
 """A request that seems to come this long before the one before it shows that the clock was set back."""
 CONNECTING = 60.0
 """The seconds that a request is given from its admission to its departure."""
-STRAGGLING = 5.0
-"""The seconds after a response in which requests that were in flight beside it may still be logged."""
 
 
 class Window(NamedTuple):
@@ -48,6 +46,11 @@ class Terms(NamedTuple):
     at_once: int
     quotas: tuple[tuple[int, float], ...]
     hours: tuple[Window, ...]
+    delay: float
+
+    def under(self, delay: float) -> "Terms":
+        """With a Crawl-delay, which means one request at a time."""
+        return self._replace(at_once=1, delay=max(self.delay, delay)) if delay else self
 
     @staticmethod
     @lru_cache(maxsize=1024)
@@ -56,18 +59,8 @@ class Terms(NamedTuple):
         count, seconds = said.get("rate", (1, 1))
         quotas = tuple((int(float(most)), window) for most, window in said.get("quotas", ()))
         hours = tuple(map(Window._make, said.get("hours", ())))
-        return Terms(seconds / float(count), said.get("burst", 1), said.get("per_host", 1), quotas, hours)
-
-
-@dataclass(slots=True)
-class Hold:
-    """A wait that a site asked for."""
-
-    asked_at: float
-    answered_by: float
-    seconds: float
-    stragglers: int
-    """How many other requests may have been on their way."""
+        burst, at_once = said.get("burst", 1), said.get("per_host", 1)
+        return Terms(seconds / float(count), burst, at_once, quotas, hours, 0.0).under(said.get("delay", 0.0))
 
 
 @dataclass(slots=True)
@@ -77,7 +70,6 @@ class Meter:
     """The requests in a leaky bucket, just after the last one."""
     unpaced_until: float = 0.0
     """Until then a request that had no pace was in flight, and may have left after a later one."""
-    holds: tuple[Hold, ...] = ()
 
     def too_soon(self, at: float, gap: float, burst: int = 1) -> str | None:
         if self.last_at is None or at < self.unpaced_until:
@@ -87,26 +79,12 @@ class Meter:
             return f"{waited:.3f} s after the request before; {due:.3f} s were due"
         return None
 
-    def during_hold(self, at: float) -> str | None:
-        self.holds = tuple(hold for hold in self.holds if at < hold.asked_at + hold.seconds - ROUNDING)
-        broken = None
-        for hold in self.holds:
-            if at < hold.asked_at or (hold.stragglers and at < hold.answered_by):
-                continue
-            if hold.stragglers and at < hold.answered_by + STRAGGLING:
-                hold.stragglers -= 1
-            else:
-                broken = f"{at - hold.asked_at:.3f} s after the site asked for a wait of {hold.seconds:g} s"
-        return broken
-
-    def note(self, at: float, elapsed: float, terms: Terms, hold: float | None) -> None:
+    def note(self, at: float, elapsed: float, terms: Terms) -> None:
         drained = max(at - (self.last_at or 0.0), 0.0) / terms.gap if terms.gap else self.level
         self.level = min(max(min(self.level, terms.burst) - drained, 0.0) + 1, terms.burst)
         self.last_at = at
         if not terms.gap and terms.at_once > 1:
             self.unpaced_until = max(self.unpaced_until, at + elapsed)
-        if hold:
-            self.holds += (Hold(at, at + elapsed, hold, terms.at_once - 1),)
 
 
 class Spending:

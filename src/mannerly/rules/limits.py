@@ -67,6 +67,15 @@ class Limits:
             both.delay,
         )
 
+    def is_stricter_than(self, other: "Limits") -> bool:
+        """In any respect."""
+        return (
+            self.gap > other.gap
+            or (self.burst or 1) < (other.burst or 1)
+            or self.in_flight < other.in_flight
+            or not {*self.quotas, *self.hours} <= {*other.quotas, *other.hours}
+        )
+
     def to_json(self) -> str:
         values = {
             "rate": self.rate and _pair(self.rate),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mannerly.job import NamedBudget, Source
+from mannerly.job import Job, NamedBudget, Source
 from mannerly.parse import urls
 from mannerly.rules.limits import Limits
 
@@ -42,3 +42,14 @@ class BudgetNames:
     def limits(self, budget: str) -> Limits:
         """The job's own for a budget that it names, and else the strictest of those that do."""
         return self._limits.get(budget) or Limits()
+
+
+def loosening(job: Job, source: Source, host: str, before: BudgetNames, after: BudgetNames) -> str | None:
+    """How new names would ease a job's limits at a host, if they would."""
+    old, new = before.budget_of(host), after.budget_of(host)
+    if old != new and old in job.budget:
+        return f"take {host} out of the budget {old!r}"
+    was, becomes = limits_of(source) & before.limits(old), limits_of(source) & after.limits(new)
+    if was.is_stricter_than(becomes):
+        return f"loosen the limits at {host} from {was} to {becomes}"
+    return None

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from mannerly.job import Source
 from mannerly.parse import media, urls
+from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.tasks import SITEMAP_ROLES, Role
 
 
@@ -82,12 +83,12 @@ class Scope:
         media_type = media.media_type(content_type)
         return not media.is_download(media_type) or any(glob(media_type) for glob in self._types)
 
-    def unwanted_download(self, url: str) -> str | None:
+    def unwanted_download(self, url: str) -> Reason | None:
         """The reason to skip a URL whose name shows that it is no page."""
         kind = media.download_type(url)
         if kind is None or self.wants_type(kind):
             return None
-        return f"a download ({kind}) that `types` does not ask for"
+        return Code.DOWNLOAD.reason(type=kind)
 
     def _is_more(self, host: str) -> bool:
         return any(glob(host) or glob(urls.site(host)) for glob in self._more_hosts)

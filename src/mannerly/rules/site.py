@@ -11,9 +11,12 @@ from mannerly.rules import rights
 from mannerly.rules.limits import Limits
 from mannerly.rules.robots import Robots
 from mannerly.rules.tasks import Role
+from mannerly.units import DAY, MINUTE
 
 MAX_RSL_FILES = 5
 FORBIDDEN = (401, 403)
+LONGEST_KEPT = 30 * DAY  # RFC 9309 §2.3.1.4
+ASK_AGAIN_AFTER = 10 * MINUTE
 
 
 class PolicyFile(NamedTuple):
@@ -24,6 +27,8 @@ class PolicyFile(NamedTuple):
     status: int
     body: bytes | None
     """None where the site has no such file."""
+    kept_since: float | None = None
+    """Since when these rules stand in for a file that has nothing readable."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +41,7 @@ class Site:
     limits: Limits
     closed: str | None
     """Why nothing at all may be asked for."""
+    has_kept_rules: bool = False
 
     @classmethod
     def of(cls, origin: str, files: Sequence[PolicyFile], job: Job) -> "Site":
@@ -57,11 +63,19 @@ class Site:
             {file.url: file.fetched_at for file in files},
             Limits(hours=robots.hours, delay=robots.delay),
             closed,
+            bool(file and file.kept_since),
         )
 
     @property
     def robots(self) -> Robots:
         return self.policy.robots
+
+    def lifetime(self, refresh: float, limits: Limits) -> float:
+        """A policy file must outlast the gaps after it, or it would be all that is ever fetched."""
+        return max(min(refresh, ASK_AGAIN_AFTER) if self.has_kept_rules else refresh, 4 * limits.gap)
+
+    def is_fresh(self, url: str, since: float) -> bool:
+        return self.fetched.get(url, 0.0) > since
 
     def stale_file(self, since: float, purpose: Purpose | None) -> tuple[Role, str] | None:
         """The first policy file that must be read before a page is, unless it was fetched after `since`."""
@@ -69,7 +83,7 @@ class Site:
         if purpose:
             wanted.append((Role.TDMREP, f"{self.origin}/.well-known/tdmrep.json"))
             wanted += [(Role.RSL, url) for url in _license_urls(self.origin, self.robots)]
-        return next((file for file in wanted if self.fetched.get(file[1], 0.0) <= since), None)
+        return next((file for file in wanted if not self.is_fresh(file[1], since)), None)
 
     def denial(self, url: str, agent: str, purpose: Purpose | None, now: float) -> str | None:
         """Why this URL may not be requested, if it may not."""
@@ -82,6 +96,15 @@ class Site:
             if not verdict.allowed:
                 return f"opt-out: {verdict}"
         return None
+
+
+def rules_to_keep(files: Sequence[PolicyFile], agent: str, now: float) -> PolicyFile | None:
+    """The known robots.txt, if it may stand in for one that has nothing readable."""
+    known = next((file for file in files if file.kind is Role.ROBOTS), None)
+    if not (known and known.body) or Robots.parse(known.body, agent).is_unreadable:
+        return None
+    kept_since = known.kept_since or now
+    return known._replace(kept_since=kept_since) if now - kept_since <= LONGEST_KEPT else None
 
 
 def _license_urls(origin: str, robots: Robots) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mannerly.parse import urls
+from mannerly.rules.reasons import Code, Reason
 
 _SCHEME = re.compile(r"(?:https?|\*)://", re.IGNORECASE)
 _PARTS = re.compile(r"([^/?#]*)(.*)", re.DOTALL)
@@ -18,8 +19,11 @@ class Takedown(NamedTuple):
     """As `pattern_of` gives it."""
     reason: str
 
+    def as_reason(self) -> Reason:
+        return Reason(f"{Code.TAKEDOWN}:{self.id}", str(self))
+
     def __str__(self) -> str:
-        return f"takedown {self.id}: {self.reason}"
+        return Code.TAKEDOWN.reason(id=self.id, why=self.reason).text
 
 
 def pattern_of(text: str) -> str:

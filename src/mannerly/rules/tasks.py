@@ -6,11 +6,9 @@ from enum import StrEnum
 from hashlib import blake2b
 from typing import NamedTuple
 
-from mannerly.model import TaskState
+from mannerly.model import PLAIN_GET, RequestSpec, TaskState
 from mannerly.parse import urls
-
-MAX_HOPS = 20
-"""Redirects in a row, as in browsers."""
+from mannerly.rules.reasons import Reason
 
 
 class Role(StrEnum):
@@ -104,6 +102,8 @@ NO_TRAIL = Trail()
 
 @dataclass(slots=True)
 class Task:
+    """One URL to fetch for one source."""
+
     id: int
     source_id: int
     lane_id: int
@@ -117,21 +117,31 @@ class Task:
     capture_id: int | None = None
     gives_rows: bool = False
     due_at: float = 0.0
+    spec: RequestSpec = PLAIN_GET
+
+    @property
+    def key(self) -> bytes:
+        return task_key(self.url, self.spec)
 
 
 @dataclass(slots=True)
 class Link:
-    """A task to be."""
+    """A URL found but not yet stored."""
 
     url: str
     role: Role
     depth: int = 0
     state: TaskState = TaskState.QUEUED
-    reason: str | None = None
+    reason: Reason | None = None
     page: int = 0
     trail: Trail = NO_TRAIL
     lastmod: float | None = None
     named: bool = False  # the user named its host
+    spec: RequestSpec = PLAIN_GET
+
+    @property
+    def key(self) -> bytes:
+        return task_key(self.url, self.spec)
 
 
 @dataclass(slots=True)
@@ -146,13 +156,20 @@ class ParseResult:
     shortfall: int = 0
     gives_rows: bool = False
     title: str | None = None
-    flaw: str | None = None  # why the response is of no use, which fails the task
+    flaw: Reason | None = None  # why the response is of no use, which fails the task
     seen: dict[str, bool] = field(default_factory=dict)  # hrefs that need no second look once this is stored
 
 
-def task_key(url: str, manner: str = "GET") -> bytes:
-    """What makes two wishes one. `manner` keeps other kinds of request for the same URL apart."""
-    return blake2b(f"{manner} {urls.identity(url)}".encode(), digest_size=16).digest()
+def task_key(url: str, spec: RequestSpec = PLAIN_GET) -> bytes:
+    """The key that de-duplicates tasks: of the method, URL, body and variant."""
+    return _key(
+        json.dumps([spec.method, spec.body, spec.variant]) if spec.body or spec.variant else spec.method, url
+    )
+
+
+def policy_key(url: str, lane_id: int) -> bytes:
+    """Each lane asks for a policy file by itself, and a page may have the same URL."""
+    return _key(f"policy for {lane_id}", url)
 
 
 def is_named_sitemap(task: Task) -> bool:
@@ -160,3 +177,7 @@ def is_named_sitemap(task: Task) -> bool:
         return task.role in SITEMAP_ROLES
     name = urls.path(task.url).rpartition("/")[2].lower()
     return "sitemap" in name and name.endswith((".xml", ".txt", ".gz"))
+
+
+def _key(prefix: str, url: str) -> bytes:
+    return blake2b(f"{prefix} {urls.identity(url)}".encode(), digest_size=16).digest()

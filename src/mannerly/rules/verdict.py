@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from mannerly.model import Fault, Response, TaskState
-from mannerly.parse import headers, urls
+from mannerly.parse import headers
+from mannerly.rules import redirects
 from mannerly.rules.budget import Effect
 from mannerly.rules.challenge import challenge
+from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.tasks import Task
 
 MAX_ATTEMPTS = 5
@@ -68,6 +70,7 @@ class Verdict:
     """Seconds for which the site asked to be left alone."""
     location: str | None = None
     is_overload: bool = False
+    code: Code = Code.RESPONSE
 
     @property
     def effect(self) -> Effect:
@@ -79,7 +82,7 @@ class NextState:
     """Where a verdict leaves its task."""
 
     state: TaskState
-    reason: str | None
+    reason: Reason | None
     attempts: int = 0
     throttles: int = 0
 
@@ -93,7 +96,8 @@ def judge(response: Response, url: str, now: float) -> Verdict:
     if kind := challenge(status, response.headers, response.body):
         return Verdict(Result.CHALLENGED, kind, wait)
     if response.fault:
-        return Verdict(_BY_FAULT[response.fault], response.detail, wait)
+        code = Code.TOO_LARGE if response.fault is Fault.TOO_LARGE else Code.RESPONSE
+        return Verdict(_BY_FAULT[response.fault], response.detail, wait, code=code)
     if status == 206:
         return Verdict(Result.ERROR, "HTTP 206: only a part of the body", wait)
     if status < 300:
@@ -102,8 +106,7 @@ def judge(response: Response, url: str, now: float) -> Verdict:
     if status == 304:
         return Verdict(Result.UNCHANGED, said, wait)
     if status < 400:
-        location = response.headers.get("Location")
-        if location is None or not (target := urls.resolve(location, url)):
+        if not (target := redirects.target(status, response.headers, url)):
             return Verdict(Result.GONE, f"{said} to nowhere on the web", wait)
         return Verdict(Result.REDIRECT, said, wait, target)
     if status == 429 or wait is not None:
@@ -114,13 +117,14 @@ def judge(response: Response, url: str, now: float) -> Verdict:
 
 
 def next_state(task: Task, verdict: Verdict) -> NextState:
-    state, reason = _CONSEQUENCES[verdict.result][0], verdict.reason
+    state, what = _CONSEQUENCES[verdict.result][0], verdict.reason
     if state is TaskState.DONE:
         return NextState(state, None)
     attempts = task.attempts + (verdict.result is Result.ERROR)
     throttles = task.throttles + (verdict.result is Result.THROTTLED)
+    reason = verdict.code.reason(what=what)
     if attempts >= MAX_ATTEMPTS:
-        state, reason = TaskState.FAILED, f"{reason}, after {attempts} attempts"
+        state, reason = TaskState.FAILED, Code.OUT_OF_ATTEMPTS.reason(what=what, count=attempts)
     elif throttles >= MAX_THROTTLES:
-        state, reason = TaskState.FAILED, f"{reason}, {throttles} times"
+        state, reason = TaskState.FAILED, Code.OUT_OF_THROTTLES.reason(what=what, count=throttles)
     return NextState(state, reason, attempts, throttles)

@@ -5,7 +5,6 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from mannerly.gate.lease import is_running
 from mannerly.gate.waits import BudgetStatus, budget_statuses
 from mannerly.model import BudgetState, TaskState
 from mannerly.store import Database, overview, workers
@@ -50,7 +49,7 @@ class Status:
 def status_of(db: Database, stored: StoredJob, most_budgets: int = 2**31) -> Status:
     now = db.now()
     found = budget_statuses(db, stored, now, most=most_budgets)
-    exits = json.loads(overview.last_exits(db, stored.id))
+    exits = json.loads(overview.last_proxies(db, stored.id))
     counts = overview.counts(db, stored.id)
     return Status(
         stored.job.name, now, counts, found, _workers(db, stored, now), exits, reviews(db, stored, found)
@@ -89,9 +88,9 @@ def time_left(found: list[BudgetStatus], queued: int, rate: float, now: float) -
 
 
 def _workers(db: Database, stored: StoredJob, now: float) -> list[WorkerStatus]:
-    running = {peer.id: peer for peer in workers.alive(db) if is_running(peer, now)}
+    running = {peer.id: peer for peer in workers.alive(db) if peer.is_running(now)}
     return [
         WorkerStatus(running[worker_id].process.name, began_at, running[worker_id].seen_at, held, in_flight)
-        for worker_id, began_at, _, held, in_flight in overview.worker_rows(db, stored.id)
+        for worker_id, began_at, held, in_flight in overview.worker_rows(db, stored.id)
         if worker_id in running
     ]

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mannerly.export.rows import Rows, SourceRows
-from mannerly.gate.admit import PAGE_LIMIT
 from mannerly.gate.waits import budget_statuses
 from mannerly.model import BudgetState, TaskState
+from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import Ending
 from mannerly.store import Database, archives, overview, rereads
-from mannerly.store.frontier import SET_ASIDE
 from mannerly.store.jobs import StoredJob
-from mannerly.store.onward import SUPERSEDED
+from mannerly.store.task_rows import HAS_GUESSED_URL
 from mannerly.text import counted
 from mannerly.units import iso_time, spoken_duration
 
@@ -109,15 +108,18 @@ class _ProblemFinder:
         return (
             counts["queued"]
             + counts["running"]
-            - overview.queued_waiting_for(self._db, source_id, PAGE_LIMIT)
+            - overview.queued_waiting_for(self._db, source_id, Code.PAGE_LIMIT)
         )
 
     def _examples(self, states: tuple[TaskState, ...], condition: str = "TRUE") -> tuple[str, ...]:
-        condition += f" AND reason IS DISTINCT FROM '{SET_ASIDE}'"
+        condition += f" AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'"
         found = overview.examples(self._db, self._stored.id, states, MOST_EXAMPLES, condition)
         return tuple(f"{url}  {reason or state}" for url, state, reason in found)
 
     def _starts(self) -> Iterator[Problem]:
+        if examples := self._examples((TaskState.GONE,), HAS_GUESSED_URL):
+            advice = "Name the list's encoding with --urls-encoding, and run it again."
+            yield Problem("A URL that depends on a guessed code page was not found.", examples, advice)
         if examples := self._examples(_WITHOUT_PAGE, "role = 'start' AND page = 0"):
             advice = "Check the address. `mannerly inspect URL` shows what the site allows."
             yield Problem("A start URL gave nothing.", examples, advice)
@@ -127,7 +129,8 @@ class _ProblemFinder:
         is_broken_link = "role = 'link' AND state = 'gone'"  # as when a manual's next chapter is missing
         cut = self._examples(
             _WITHOUT_PAGE,
-            f"page > 0 AND ending IS NULL AND reason <> '{SUPERSEDED}' AND NOT ({is_broken_link})",
+            f"page > 0 AND ending IS NULL AND reason_code IS DISTINCT FROM '{Code.SUPERSEDED}' "
+            f"AND NOT ({is_broken_link})",
         )
         cut += tuple(
             f"{group.example}  {group.label}"
@@ -167,7 +170,7 @@ class _ProblemFinder:
     def _still_waiting(self, waiting: int) -> Problem:
         now = self._db.now()
         found = budget_statuses(self._db, self._stored, now, with_work=True, most=1000)
-        found = [budget for budget in found if budget.reason != PAGE_LIMIT]
+        found = [budget for budget in found if budget.waits_for != Code.PAGE_LIMIT]
         advice = _GO_ON
         if paused := [budget.name for budget in found if budget.state is BudgetState.PAUSED]:
             advice = f"Ask the site, and once it allows it: `mannerly unpause {shlex.quote(paused[0])}`."
@@ -202,5 +205,5 @@ class _ProblemFinder:
                 examples = tuple(f"{url}  {problem}" for url, problem in tally.examples[name])
                 spoilt = counted(tally.problems[name], "row")
                 yield Problem(f"The field {name!r}{where} has no usable value in {spoilt}.", examples, mend)
-            elif name not in tally.matched:
+            elif name not in tally.filled:
                 yield Problem(f"The field {name!r}{where} matched on no page.", (), mend)

@@ -9,10 +9,11 @@ from mannerly.model import Purpose, TaskState
 from mannerly.parse import urls
 from mannerly.parse.document import Document
 from mannerly.rules import policy_history, rights
+from mannerly.rules.reasons import Code
 from mannerly.rules.rights import RightsVerdict
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
-from mannerly.store import Database, audit, captures, overview, policies
+from mannerly.store import Database, audit, bodies, captures, overview, policies
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Known
 
@@ -37,7 +38,8 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
     if not (history or stored):
         return None
     origin, now = urls.origin(task.url), db.now()
-    document = Document(task.url, stored.headers, stored.body) if stored else None
+    body = bodies.load(db, stored.digest) if stored else None
+    document = Document(task.url, stored.headers, body) if stored and body is not None else None
     robots_id = policies.robots_id_of(db, task.capture_id)
     then = Site.of(origin, policy_history.at_fetch(history, task.fetched_at or now, robots_id), job)
     site = Site.of(origin, policy_history.newest(history), job)
@@ -111,7 +113,11 @@ def _status(db: Database, plan: Plan, source: SourcePlan, task: Known) -> UrlSta
 
 def _wait_of(db: Database, stored: StoredJob, task: Known) -> str | None:
     if task.waits_for:
-        return f"waits for {task.waits_for}" if "could not" not in task.waits_for else task.waits_for
+        return (
+            task.waits_for.text
+            if task.waits_for.code == Code.POLICY_UNREADABLE
+            else f"waits for {task.waits_for}"
+        )
     found = budget_statuses(db, stored, db.now(), with_work=True, only=task.budget_id)
     return next((f"its budget {one.name} is {one.state}: {one.reason}" for one in found), None)
 

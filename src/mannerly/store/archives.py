@@ -5,13 +5,17 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 from mannerly.model import TaskState
+from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import Task
-from mannerly.store import lanes
+from mannerly.store import tasks
 from mannerly.store.database import Database, storable
-from mannerly.store.frontier import TASK_COLUMNS, task_from
+from mannerly.store.task_rows import (
+    TASK_COLUMNS,
+    task_from,
+)
+from mannerly.store.unit import transaction
 
 BATCH = 5000
-LEFT_OUT = "the job's filters now leave it out"
 
 _COLUMNS = "source_id, place, rules, edition, size, read_to, records, outside, finished, flaw, damage"
 _OF_JOB = "wanted AND source_id IN (SELECT id FROM source WHERE job_id = $1 AND active)"
@@ -72,7 +76,7 @@ def adopt_rules(db: Database, source_id: int, rules: str, is_wanted: Callable[[s
 
     `is_wanted` is given a URL and its media type. A reading under wider rules brings a page back.
     """
-    with db.transaction(exclusive=True):
+    with transaction(db, exclusive=True) as unit:
         void = "UPDATE archive SET rules = '' WHERE source_id = $1 AND rules NOT IN ('', $2) RETURNING place"
         if not db.column(void, source_id, rules):
             return
@@ -85,12 +89,8 @@ def adopt_rules(db: Database, source_id: int, rules: str, is_wanted: Callable[[s
                 ORDER BY task.id LIMIT {BATCH}""",
             *(source_id, after),
         ):
-            db.run(
-                "UPDATE task SET state = 'skipped', reason = $2, gives_rows = FALSE WHERE id = ANY($1)",
-                *([row[0] for row in rows if not is_wanted(*row[1:])], LEFT_OUT),
-            )
+            tasks.set_aside(unit, [row[0] for row in rows if not is_wanted(*row[1:])], Code.LEFT_OUT.reason())
             after = rows[-1][0]
-        lanes.recount(db, source_id)
 
 
 def save(db: Database, archive: Archive) -> None:
@@ -102,14 +102,11 @@ def save(db: Database, archive: Archive) -> None:
 
 
 def archived_states(db: Database, source_id: int, keys: Collection[bytes]) -> dict[bytes, ArchivedState]:
-    """By task key. SQLite's form of `= ANY` cannot hold bytes."""
-    if not keys:
-        return {}
-    marks = ", ".join(f"${number}" for number in range(2, len(keys) + 2))
+    """By task key."""
     rows = db.rows(
         f"""SELECT {TASK_COLUMNS}, key, state, coalesce(checked_at, 0) FROM task
-            WHERE source_id = $1 AND key IN ({marks})""",
-        *(source_id, *keys),
+            WHERE source_id = $1 AND key = ANY($2::bytea[])""",
+        *(source_id, list(keys)),
     )
     return {bytes(row[-3]): ArchivedState(task_from(row), TaskState(row[-2]), row[-1]) for row in rows}
 

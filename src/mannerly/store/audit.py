@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mannerly.store import bodies
-from mannerly.store.database import Database, storable
+from mannerly.store.database import Database, Row, storable
 
 BATCH = 2000
 
 _LINES = """SELECT request.id, sent_at, request.url, user_agent, request.status, elapsed_ms, policy.digest,
                    budget.name, request.egress, worker.name, outcome, worker.job, permission, hold,
-                   origin.host, request.origin_id, robots_id, limits, charged_to
+                   origin.host, request.origin_id, robots_id, limits, charged_to, worker.id,
+                   worker.began_at, worker.ended_at, coalesce(request.method, 'GET')
             FROM request JOIN worker ON worker.id = worker_id JOIN budget ON budget.id = request.budget_id
             JOIN origin ON origin.id = request.origin_id LEFT JOIN policy ON policy.id = robots_id"""
 
@@ -38,6 +39,10 @@ class Line(NamedTuple):
     """As JSON."""
     charged_to: int | None
     """The budget whose quota it counts against. None for a policy file."""
+    worker_id: int
+    worker_began_at: float
+    worker_ended_at: float | None
+    method: str
 
 
 class Selection(NamedTuple):
@@ -57,6 +62,19 @@ class RobotsVersion(NamedTuple):
     id: int
     fetched_at: float
     digest: bytes | None
+
+
+class Pause(NamedTuple):
+    budget: str
+    began_at: float
+    ended_at: float | None
+    reason: str
+
+
+class Takedown(NamedTuple):
+    id: int
+    pattern: str
+    made_at: float
 
 
 def lines(db: Database, selection: Selection) -> Iterator[Line]:
@@ -99,8 +117,45 @@ def robots_versions(db: Database, origin_id: int) -> list[RobotsVersion]:
 
 def robots_text(db: Database, digest: bytes | None) -> bytes:
     """Empty where the site had no file, or a takedown has erased it."""
-    packed = digest and db.value("SELECT packed FROM body WHERE digest = $1", digest)
-    return bodies.unpack(packed) if packed else b""
+    return bodies.load(db, digest) or b""
+
+
+def pauses(db: Database) -> list[Pause]:
+    sql = "SELECT name, began_at, ended_at, reason FROM pause JOIN budget ON budget.id = budget_id"
+    return [Pause(*row) for row in db.rows(sql)]
+
+
+def migrated_at(db: Database) -> float | None:
+    """When the store left format 1, which kept no record of the pauses that were lifted."""
+    return cast("float | None", db.value("SELECT migrated_at FROM mannerly"))
+
+
+def takedowns(db: Database) -> list[Takedown]:
+    return [Takedown(*row) for row in db.rows("SELECT id, pattern, made_at FROM takedown ORDER BY id")]
+
+
+def last_id(db: Database) -> int:
+    return int(db.value("SELECT coalesce(max(id), 0) FROM request"))
+
+
+def workers_in_company(db: Database) -> set[int]:
+    """The ids of the workers that were alive at the same time as another."""
+    found, longest, alive_until = set(), 0, -math.inf
+    for worker_id, began_at, ended_at in db.rows("SELECT id, began_at, ended_at FROM worker ORDER BY 2"):
+        if began_at < alive_until:
+            found |= {worker_id, longest}
+        if (ended_at or math.inf) > alive_until:
+            longest, alive_until = worker_id, ended_at or math.inf
+    return found
+
+
+def steps_back(db: Database, least: float) -> list[Row]:
+    """The times of each two lines in a row of which the second is more than `least` seconds earlier."""
+    return db.rows(
+        """SELECT earlier, sent_at FROM (SELECT lag(sent_at) OVER (ORDER BY id) AS earlier, sent_at
+                                         FROM request) AS pairs WHERE earlier - sent_at > $1""",
+        least,
+    )
 
 
 def _batches(db: Database, conditions: list[str], *args: object) -> Iterator[Line]:

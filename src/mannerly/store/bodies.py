@@ -2,8 +2,9 @@
 
 import json
 import threading
+from collections.abc import Collection, Sequence
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import zstandard
 from multidict import CIMultiDict
@@ -17,6 +18,8 @@ _UNKEPT = frozenset(
     {"set-cookie", "set-cookie2", "connection", "keep-alive"}
     | {"transfer-encoding", "content-encoding", "content-length"}
 )
+
+EMPTY_DIGEST = sha256().digest()
 
 
 class _Codecs(threading.local):
@@ -35,10 +38,15 @@ class Body(NamedTuple):
     digest: bytes
     size: int
     packed: bytes
+    """Empty for one that the store is known to have."""
 
     @classmethod
     def of(cls, content: bytes) -> "Body":
-        return cls(sha256(content).digest(), len(content), _codecs.packer.compress(content))
+        return cls(digest_of(content), len(content), _codecs.packer.compress(content))
+
+
+def digest_of(content: bytes) -> bytes:
+    return sha256(content).digest()
 
 
 def unpack(packed: bytes) -> bytes:
@@ -48,11 +56,52 @@ def unpack(packed: bytes) -> bytes:
         raise StoreError(f"A stored page is damaged ({error}). Restore the store from a backup.") from error
 
 
-def keep(db: Database, bodies: list[Body]) -> set[bytes]:
-    """Store the bodies that are new, and return their digests. Their order keeps writers from deadlock."""
-    in_order = sorted(bodies)
-    added = db.changes("INSERT INTO body VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", in_order)
-    return {body.digest for body, count in zip(in_order, added, strict=True) if count}
+class BodyStore(Protocol):
+    """Where packed bodies are kept, by digest. What is put must be durable when the transaction commits."""
+
+    def put(self, bodies: Sequence[Body]) -> set[bytes]:
+        """Store those that are new, and return their digests."""
+
+    def get(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        """Packed. Those that have been erased are left out."""
+
+    def erase(self, digests: Collection[bytes]) -> None: ...
+
+    def sweep(self) -> int:
+        """Delete what no capture or policy file refers to, and count the bytes freed."""
+
+
+class DatabaseBodies:
+    """The table `body`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def put(self, bodies: Sequence[Body]) -> set[bytes]:
+        in_order = sorted(body for body in bodies if body.packed)  # which keeps writers from deadlock
+        added = self._db.changes("INSERT INTO body VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", in_order)
+        return {body.digest for body, count in zip(in_order, added, strict=True) if count}
+
+    def get(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        sql = "SELECT digest, packed FROM body WHERE digest = ANY($1::bytea[])"
+        return dict(self._db.rows(sql, list(digests))) if digests else {}
+
+    def erase(self, digests: Collection[bytes]) -> None:
+        self._db.run("DELETE FROM body WHERE digest = ANY($1::bytea[])", list(digests))
+
+    def sweep(self) -> int:
+        unused = "SELECT digest FROM body EXCEPT SELECT digest FROM capture EXCEPT SELECT digest FROM policy"
+        return sum(self._db.column(f"DELETE FROM body WHERE digest IN ({unused}) RETURNING length(packed)"))
+
+
+def of(db: Database) -> BodyStore:
+    return DatabaseBodies(db)
+
+
+def load(db: Database, digest: bytes | None) -> bytes | None:
+    """One body, unpacked. None if there is none, or it has been erased."""
+    packed = digest and of(db).get([digest]).get(digest)
+    return unpack(packed) if packed else None
 
 
 def headers_to_json(headers: Headers) -> str:

@@ -10,7 +10,7 @@ from mannerly.rules import budget as arithmetic
 from mannerly.rules.budget import Budget
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import BudgetNames, Naming, limits_of
-from mannerly.store.database import Database
+from mannerly.store.database import Database, Row, storable
 
 
 def names(db: Database, job_id: int | None = None) -> BudgetNames:
@@ -18,6 +18,14 @@ def names(db: Database, job_id: int | None = None) -> BudgetNames:
     rows = db.rows("SELECT name, hosts, limits, job_id FROM named_budget ORDER BY named_at DESC, name")
     return BudgetNames(
         [Naming(name, json.loads(hosts), Limits.from_json(limits), job) for name, hosts, limits, job in rows],
+        job_id,
+    )
+
+
+def hosts_of(db: Database, job_id: int) -> list[Row]:
+    """Each of a job's sources, with each host at which it has a lane."""
+    return db.rows(
+        "SELECT DISTINCT source_id, host FROM lane JOIN origin ON origin.id = origin_id WHERE job_id = $1",
         job_id,
     )
 
@@ -56,7 +64,7 @@ def name(db: Database, job_id: int, budgets: Mapping[str, NamedBudget], now: flo
             moves.setdefault((budget_id, wanted), []).append(origin_id)
     ids = ensure(db, {wanted for _, wanted in moves})
     for (old, wanted), origin_ids in moves.items():
-        _move(db, origin_ids, old, ids[wanted])
+        _move(db, origin_ids, old, ids[wanted], now)
     for budget_id in {old for old, _ in moves} | set(ids.values()):
         _renumber_debits(db, budget_id)
     return True
@@ -64,15 +72,34 @@ def name(db: Database, job_id: int, budgets: Mapping[str, NamedBudget], now: flo
 
 def unpause(db: Database, host_or_budget: str) -> tuple[str, Budget] | None:
     """Lift a pause. Returns the budget's name and its state before, or None if there is no such budget."""
-    with db.transaction(exclusive=True):
+    with db.transaction(exclusive=True) as now:
         for name in (host_or_budget, names(db).budget_of(_host_in(host_or_budget))):
             if found := db.row("SELECT id, state FROM budget WHERE name = $1", name):
                 before = Budget.from_json(found[1])
                 lifted = before if before.paused is None else arithmetic.unpaused(before)
                 db.run("UPDATE budget SET state = $2 WHERE id = $1", found[0], lifted.to_json())
                 db.run("UPDATE queue SET due_at = 0 WHERE budget_id = $1", found[0])
+                db.run(
+                    "UPDATE pause SET ended_at = $2 WHERE budget_id = $1 AND ended_at IS NULL", found[0], now
+                )
                 return name, before
     return None
+
+
+def note_pause(db: Database, budget_id: int, reason: str, now: float) -> None:
+    """Put a pause on record for the audit check, unless it is already."""
+    db.run(
+        """INSERT INTO pause (budget_id, began_at, reason) SELECT $1, $2, $3
+           WHERE NOT EXISTS (SELECT 1 FROM pause WHERE budget_id = $1 AND ended_at IS NULL)""",
+        *(budget_id, now, storable(reason)),
+    )
+
+
+def note_pauses(db: Database, now: float) -> None:
+    """Of every budget that is paused."""
+    for budget_id, state in db.rows("""SELECT id, state FROM budget WHERE state LIKE '%"paused"%'"""):
+        if (reason := Budget.from_json(state).paused) is not None:
+            note_pause(db, budget_id, reason, now)
 
 
 def quotas_free_at(db: Database, spent: Mapping[int, tuple[int, Limits]], now: float) -> dict[int, float]:
@@ -112,11 +139,13 @@ def _host_in(text: str) -> str:
         return text
 
 
-def _move(db: Database, origin_ids: list[int], old: int, new: int) -> None:
+def _move(db: Database, origin_ids: list[int], old: int, new: int, now: float) -> None:
     """A host brings its backoff, its pause and its spent quota along."""
     states = db.column("SELECT state FROM budget WHERE id = ANY($1)", [old, new])
     merged = arithmetic.merged(*map(Budget.from_json, states))
     db.run("UPDATE budget SET state = $2 WHERE id = $1", new, merged.to_json())
+    if merged.paused is not None:
+        note_pause(db, new, merged.paused, now)
     db.run("UPDATE origin SET budget_id = $2 WHERE id = ANY($1)", origin_ids, new)
     db.run("UPDATE lane SET budget_id = $2, limits = NULL WHERE origin_id = ANY($1)", origin_ids, new)
     db.run(

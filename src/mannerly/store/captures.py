@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mannerly.model import Headers, TaskState
+from mannerly.rules.reasons import Reason
 from mannerly.rules.tasks import ParseResult, Task
-from mannerly.store import bodies
+from mannerly.store import bodies, tasks
 from mannerly.store.bodies import Body
 from mannerly.store.database import Database, storable
+from mannerly.store.tasks import Change, Event
 from mannerly.store.unit import UnitOfWork
 
 
@@ -25,11 +27,11 @@ class Capture(NamedTuple):
 
 
 class StoredResponse(NamedTuple):
-    """The response that a task kept last."""
+    """The response that a task kept last. `bodies.load` gives its body."""
 
     status: int
     headers: Headers
-    body: bytes
+    digest: bytes
     fetched_at: float
 
 
@@ -37,7 +39,7 @@ class StoredResponse(NamedTuple):
 class TaskUpdate:
     task: Task
     state: TaskState
-    reason: str | None = None
+    reason: Reason | None = None
     attempts: int = 0
     throttles: int = 0
     due_at: float = 0.0
@@ -49,15 +51,15 @@ class TaskUpdate:
 
 def stored(db: Database, capture_id: int) -> StoredResponse | None:
     found = db.row(
-        "SELECT status, headers, packed, fetched_at FROM capture JOIN body USING (digest) WHERE id = $1",
+        "SELECT status, headers, digest, fetched_at FROM capture WHERE id = $1 AND digest IS NOT NULL",
         capture_id,
     )
     if not found:
         return None
-    return StoredResponse(found[0], bodies.headers_from_json(found[1]), bodies.unpack(found[2]), found[3])
+    return StoredResponse(found[0], bodies.headers_from_json(found[1]), found[2], found[3])
 
 
-def conclude(unit: UnitOfWork, updates: Sequence[TaskUpdate], before: TaskState = TaskState.RUNNING) -> None:
+def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequence[TaskUpdate]) -> None:
     """Write each task's new state with its capture. The bodies must be kept in the same transaction."""
     now, db = unit.now, unit.db
     recorded = [one for one in updates if one.capture or (one.task.capture_id and _loses_page(one))]
@@ -67,35 +69,13 @@ def conclude(unit: UnitOfWork, updates: Sequence[TaskUpdate], before: TaskState 
         [_capture_row(one, now) for one in recorded],
     )
     newest = {one.task.id: capture_id for one, capture_id in zip(recorded, capture_ids, strict=True)}
-    rows = []
-    for one in updates:
-        task, parsed = one.task, one.parsed
-        capture_id, gives_rows = task.capture_id, task.gives_rows
-        if one.capture:
-            capture_id, gives_rows = newest[task.id], parsed.gives_rows
-        elif _loses_page(one):
-            capture_id, gives_rows = None, False
-        rows.append(
-            (
-                *(task.id, one.state.value, one.reason and storable(one.reason), one.attempts, one.throttles),
-                *(one.due_at, now, capture_id, gives_rows, parsed.redirect, one.revision, parsed.ending),
-                parsed.shortfall,
-            )
-        )
-        unit.move(task.lane_id, before, one.state)
-        unit.counts[task.lane_id]["pages"] += gives_rows - task.gives_rows
-    db.each(
-        """UPDATE task SET state = $2, reason = $3, attempts = $4, throttles = $5, due_at = $6,
-                           checked_at = $7, capture_id = $8, gives_rows = $9, redirect = $10, revision = $11,
-                           ending = $12, shortfall = $13 WHERE id = $1""",
-        rows,
-    )
+    tasks.conclude(unit, event, before, [_change(one, newest.get(one.task.id)) for one in updates])
 
 
 def keep_bodies(db: Database, updates: Sequence[TaskUpdate], others: Sequence[Body] = ()) -> None:
     """Store the captures' bodies and some others, and count each body that yet another task has brought."""
     captured = [(one.task, one.capture.body) for one in updates if one.capture]
-    new = bodies.keep(db, [*others, *(body for _, body in captured)])
+    new = bodies.of(db).put([*others, *(body for _, body in captured)])
     twins = []
     for task, body in captured:
         if body.digest in new:
@@ -106,6 +86,25 @@ def keep_bodies(db: Database, updates: Sequence[TaskUpdate], others: Sequence[Bo
         """INSERT INTO twin VALUES ($1, $2, 2, $3)
            ON CONFLICT (lane_id, digest) DO UPDATE SET copies = twin.copies + 1, task_id = $3""",
         twins,
+    )
+
+
+def _change(one: TaskUpdate, new_capture_id: int | None) -> Change:
+    page = one.task.capture_id, one.task.gives_rows
+    if one.capture:
+        page = new_capture_id, one.parsed.gives_rows
+    elif _loses_page(one):
+        page = None, False
+    return Change(
+        one.task,
+        one.state,
+        one.reason,
+        one.attempts,
+        one.throttles,
+        one.due_at,
+        *page,
+        one.revision,
+        one.parsed,
     )
 
 

@@ -92,6 +92,10 @@ class Database(ABC):
         """Mark this connection as a worker's, which may never pause for long inside a transaction."""
 
     @abstractmethod
+    def connect_again(self) -> "Database":
+        """Another connection to the same store, for another thread."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def add_missing(self, table: str, key: Sequence[str], others: Sequence[str], rows: Sequence[Row]) -> int:

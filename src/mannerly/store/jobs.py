@@ -11,6 +11,7 @@ from mannerly.errors import UsageError
 from mannerly.job import Job, Source
 from mannerly.store import budgets, rereads
 from mannerly.store.database import Database
+from mannerly.store.unit import UnitOfWork
 
 # A change to one of these changes which links are taken, so the stored pages are read again.
 _LINK_RULES = {"kind", "start", "follow", "next", "hosts", "include", "exclude", "types", "depth"}
@@ -34,23 +35,29 @@ class StoredJob:
     transient: bool
 
 
-def register(db: Database, job: Job, *, transient: bool = False, has_callback: bool = False) -> StoredJob:
-    """Record a job that is about to run, and let any change in it take effect."""
-    definition = job.to_json()
-    with db.transaction(exclusive=True) as now:
-        before = db.value("SELECT definition FROM job WHERE name = $1", job.name)
-        job_id = db.value(
-            """INSERT INTO job (name, definition, run_at, transient) VALUES ($1, $2, $3, $4)
-               ON CONFLICT (name) DO UPDATE SET definition = $2, run_at = $3 RETURNING id""",
-            *(job.name, definition, now, transient),
-        )
-        db.run("UPDATE source SET active = FALSE WHERE job_id = $1", job_id)
-        revised = [_register_source(db, job_id, job, source, has_callback) for source in job.source]
-        if definition != before or any(revised):
-            renamed = budgets.name(db, job_id, job.budget, now)
-            if before or renamed:
-                announce_change(db)
-        return load(db, job_id)
+def register(unit: UnitOfWork, job: Job, *, transient: bool, has_callback: bool) -> StoredJob:
+    """Record a job, and let any change in it take effect, in an exclusive transaction."""
+    db, definition = unit.db, job.to_json()
+    before = db.value("SELECT definition FROM job WHERE name = $1", job.name)
+    job_id = db.value(
+        """INSERT INTO job (name, definition, run_at, transient) VALUES ($1, $2, $3, $4)
+           ON CONFLICT (name) DO UPDATE SET definition = $2, run_at = $3 RETURNING id""",
+        *(job.name, definition, unit.now, transient),
+    )
+    db.run("UPDATE source SET active = FALSE WHERE job_id = $1", job_id)
+    revised = [_register_source(unit, job_id, job, source, has_callback) for source in job.source]
+    if definition != before or any(revised):
+        # Each lane that still has work notes its limits anew. One that has none would keep the old ones.
+        db.run("UPDATE lane SET limits = NULL WHERE job_id = $1 AND limits IS NOT NULL", job_id)
+        renamed = budgets.name(db, job_id, job.budget, unit.now)
+        if before or renamed:
+            announce_change(db)
+    return load(db, job_id)
+
+
+def id_of(db: Database, name: str | None) -> int | None:
+    job_id: int | None = db.value("SELECT id FROM job WHERE name = $1", name)
+    return job_id
 
 
 def find(db: Database, name: str | None = None) -> StoredJob:
@@ -70,6 +77,12 @@ def find(db: Database, name: str | None = None) -> StoredJob:
 
 def names(db: Database) -> list[str]:
     return db.column("SELECT name FROM job WHERE NOT transient ORDER BY run_at DESC")
+
+
+def described(db: Database, job_id: int) -> str:
+    """For a message about a job that is running beside another."""
+    found = db.row("SELECT name FROM job WHERE id = $1 AND NOT transient", job_id)
+    return f"the running job {found[0]!r}" if found else "a client that is open on this store"
 
 
 def load(db: Database, job_id: int) -> StoredJob:
@@ -120,8 +133,9 @@ def _parsed(definition: str) -> Job:
     return Job.from_json(definition)
 
 
-def _register_source(db: Database, job_id: int, job: Job, source: Source, has_callback: bool) -> bool:
+def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, has_callback: bool) -> bool:
     """Returns whether its rules for links have changed."""
+    db = unit.db
     keys = source.model_dump(mode="json", include=_LINK_RULES, exclude_none=True)
     keys |= {"each": source.extract and source.extract.each, "missing": job.robots.missing}
     if has_callback:  # nothing tells whether a user's function is still the same, so it never counts as such
@@ -137,5 +151,5 @@ def _register_source(db: Database, job_id: int, job: Job, source: Source, has_ca
             "UPDATE source SET rules = $2, revision = revision + 1, reread = TRUE WHERE id = $1",
             *(source_id, rules),
         )
-        rereads.reconsider(db, source_id, source, keep_starts=json.loads(before)["start"] == keys["start"])
+        rereads.reconsider(unit, source_id, source, keep_starts=json.loads(before)["start"] == keys["start"])
     return bool(rules != before)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from mannerly.model import TaskState
 from mannerly.parse import urls
-from mannerly.rules.tasks import POLICY_ROLES, Link
+from mannerly.rules.tasks import Link
 from mannerly.store import budgets
 from mannerly.store.database import Database
 from mannerly.store.unit import UnitOfWork
@@ -13,8 +12,6 @@ MAX_REMEMBERED = 50_000
 
 LaneKey = tuple[int, str]
 """A source's id, and an origin."""
-
-IS_POLICY = "role IN ({})".format(", ".join(sorted(f"'{role}'" for role in POLICY_ROLES)))
 
 
 class Lanes:
@@ -83,10 +80,12 @@ class Lanes:
         self._known.clear()
 
 
-def wake_all(db: Database, job_id: int, now: float) -> None:
+def wake_all(unit: UnitOfWork, job_id: int) -> None:
     """Have every lane with work looked at afresh, in an exclusive transaction."""
+    db, now = unit.db, unit.now
+    unit.write_counts()
     db.run(
-        """UPDATE lane SET waits_for = NULL,
+        """UPDATE lane SET waits_for = NULL, wait_code = NULL,
                   due_at = CASE WHEN (SELECT active FROM source WHERE id = source_id) THEN $2 + 0.0 END
            WHERE job_id = $1 AND (queued > 0 OR due_at IS NOT NULL)""",
         *(job_id, now),
@@ -97,18 +96,3 @@ def wake_all(db: Database, job_id: int, now: float) -> None:
         *(job_id, now),
     )
     db.run("UPDATE address SET booked_until = 0 WHERE booked_until > $1", now)
-
-
-def recount(db: Database, source_id: int) -> None:
-    """Set a source's counters from its tasks after a change in bulk, in an exclusive transaction."""
-    states = ", ".join(f"count(*) FILTER (WHERE state = '{state}')" for state in TaskState)
-    counters = (*TaskState, "pages")
-    settings = ", ".join(f"{name} = ${n}" for n, name in enumerate(counters, 2))
-    counted = db.rows(
-        f"""SELECT lane_id, {states}, count(*) FILTER (WHERE gives_rows) FROM task
-            WHERE lane_id IN (SELECT id FROM lane WHERE source_id = $1) AND NOT {IS_POLICY}
-            GROUP BY lane_id""",
-        source_id,
-    )
-    db.run(f"UPDATE lane SET {settings} WHERE source_id = $1", source_id, *[0] * len(counters))
-    db.each(f"UPDATE lane SET {settings} WHERE id = $1", counted)

@@ -3,21 +3,26 @@
 from typing import NamedTuple
 
 from mannerly.model import TaskState
-from mannerly.rules.tasks import MAX_HOPS, SITEMAP_ROLES, Ending, Link, Role, Task, task_key
-from mannerly.store import frontier
-from mannerly.store.frontier import TASK_COLUMNS
+from mannerly.rules.reasons import Code
+from mannerly.rules.redirects import MAX_HOPS
+from mannerly.rules.tasks import SITEMAP_ROLES, Ending, Link, Role, Task, task_key
+from mannerly.store import frontier, tasks
+from mannerly.store.task_rows import (
+    AT_ONCE,
+    NEXT,
+    TASK_COLUMNS,
+    task_from,
+)
 from mannerly.store.unit import UnitOfWork
 
 MAX_RETURNS = 6
 """Hops within which a redirect that sets a cookie may come back to where it was."""
 
-SUPERSEDED = "its listing was started again"
-
 
 class _Known(NamedTuple):
     task: Task
-    state: str
-    reason: str | None
+    state: TaskState
+    reason_code: str | None
     parent_id: int | None
 
 
@@ -25,14 +30,14 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
     """`task` is done, and leads to `link`."""
     placed = [(task.source_id, lane_id, task.id, link)]
     row = unit.db.row(
-        f"SELECT {TASK_COLUMNS}, state, reason, parent_id FROM task WHERE source_id = $1 AND key = $2",
-        *(task.source_id, task_key(link.url)),
+        f"SELECT {TASK_COLUMNS}, state, reason_code, parent_id FROM task WHERE source_id = $1 AND key = $2",
+        *(task.source_id, link.key),
     )
     if row is None:
-        frontier.add(unit, placed, frontier.NEXT if is_redirect else frontier.AT_ONCE)
+        frontier.add(unit, placed, NEXT if is_redirect else AT_ONCE)
         return
-    known = _Known(frontier.task_from(row), *row[-3:])
-    if is_redirect and _leads_back(unit, task, link.url):
+    known = _Known(task_from(row), TaskState(row[-3]), *row[-2:])
+    if is_redirect and _leads_back(unit, task, link):
         _come_back(unit, task, link, known)
     elif link.page:
         _turn_to(unit, task, link, known)
@@ -42,7 +47,7 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
 
 def arrive(unit: UnitOfWork, task: Task) -> None:
     """A task that redirects led back to has its page. A revisit may take that way again."""
-    if task.trail.first and task_key(task.trail.first) == task_key(task.url):
+    if task.trail.first and task_key(task.trail.first) == task.key:
         trail = task.trail._replace(first="", hops=0, cookie=False)
         unit.db.run("UPDATE task SET trail = $2 WHERE id = $1", task.id, trail.to_json())
 
@@ -55,10 +60,9 @@ def _come_back(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
             "UPDATE task SET url = $2, trail = $3 WHERE id = $1",
             *(known.task.id, link.url, link.trail.to_json()),
         )
-        _queue_again(unit, known)
+        tasks.ask_again(unit, known.task, known.state)
     else:
-        unit.db.run("UPDATE task SET state = 'failed', reason = 'a redirect loop' WHERE id = $1", task.id)
-        unit.move(task.lane_id, TaskState.DONE, TaskState.FAILED)
+        tasks.spoil(unit, task, Code.REDIRECT_LOOP.reason())
 
 
 def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
@@ -80,29 +84,17 @@ def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
     )
     if is_misread:
         unit.sources_to_reread.add(task.source_id)
-    if known.reason == SUPERSEDED:
-        _queue_again(unit, known)
+    if known.reason_code == Code.SUPERSEDED:
+        tasks.ask_again(unit, known.task, known.state)
 
 
-def _leads_back(unit: UnitOfWork, task: Task, url: str | None) -> bool:
-    home = task_key(task.url)
+def _leads_back(unit: UnitOfWork, task: Task, link: Link) -> bool:
+    key = link.key
     for _ in range(MAX_HOPS):
-        if url is None:
-            return False
-        if (key := task_key(url)) == home:
+        if key == task.key:
             return True
-        url = unit.db.value(
-            "SELECT redirect FROM task WHERE source_id = $1 AND key = $2 AND state = 'done'",
-            task.source_id,
-            key,
-        )
+        sql = "SELECT redirect FROM task WHERE source_id = $1 AND key = $2 AND state = 'done'"
+        if (url := unit.db.value(sql, task.source_id, key)) is None:
+            return False
+        key = task_key(url, link.spec)
     return False
-
-
-def _queue_again(unit: UnitOfWork, known: _Known) -> None:
-    unit.db.run(
-        "UPDATE task SET state = 'queued', reason = NULL, due_at = $2 WHERE id = $1",
-        *(known.task.id, frontier.NEXT),
-    )
-    unit.move(known.task.lane_id, known.state, TaskState.QUEUED)
-    unit.wake_lane(known.task.lane_id)

@@ -1,12 +1,14 @@
 """Find the store, open it with the right engine, and bring its format up to date."""
 
 import os
-from importlib.resources import files
 from pathlib import Path
 
 from mannerly.errors import StoreError, UsageError
 from mannerly.extras import needs
+from mannerly.processes import is_alive
+from mannerly.store import budgets, workers
 from mannerly.store.database import Database
+from mannerly.store.formats import format_of, migrations
 from mannerly.store.sqlite import Sqlite
 
 DEFAULT_STORE = "mannerly.db"
@@ -44,12 +46,6 @@ def open_store(place: Place | None = None, *, create: bool = False) -> Database:
     return db
 
 
-def migrations() -> list[str]:
-    """The SQL of each migration, in order. A store's format is how many it has had."""
-    folder = files("mannerly.store") / "migrations"
-    return [file.read_text("utf-8") for file in sorted(folder.iterdir(), key=lambda file: file.name)]
-
-
 def _connect(place: str, create: bool) -> Database:
     if is_postgres(place):
         with needs("postgres", "A PostgreSQL store"):
@@ -64,40 +60,37 @@ def _connect(place: str, create: bool) -> Database:
 
 
 def _migrate(db: Database, create: bool) -> None:
-    steps = migrations()
-    found = _format(db, len(steps))
+    """In one transaction, so that a kill leaves the old format whole."""
+    steps, found = migrations(), format_of(db)
     if found == len(steps):
         return
     if not found and not create:
         raise _no_store(db.label)
     if isinstance(db, Sqlite):
         db.use_wal()
-    with db.transaction(exclusive=True):
-        found = _format(db, len(steps))  # another process may have been quicker
+    with db.transaction(exclusive=True) as now:
+        if (found := format_of(db)) == len(steps):  # another process was quicker
+            return
+        if found:
+            _require_no_workers(db, now)
         for step in steps[found:]:
             db.script(step)
-        recording = (
-            "UPDATE mannerly SET format = $1" if found else "INSERT INTO mannerly (format) VALUES ($1)"
-        )
-        db.run(recording, len(steps))
+        if not found:
+            db.run("INSERT INTO mannerly (format) VALUES ($1)", len(steps))
+            return
+        db.run("UPDATE mannerly SET format = $1, migrated_at = coalesce(migrated_at, $2)", len(steps), now)
+        budgets.note_pauses(db, now)
 
 
-def _format(db: Database, newest: int) -> int:
-    tables = db.tables()
-    if not tables:
-        return 0
-    if "mannerly" not in tables:
+def _require_no_workers(db: Database, now: float) -> None:
+    """One on this machine counts while its process lives, even if it is frozen and its lease has lapsed."""
+    alive = [peer for peer in workers.alive(db) if peer.is_running(now) or is_alive(peer.process)]
+    if names := sorted({peer.process.name for peer in alive}):
         raise StoreError(
-            f"{db.label} holds another program's tables, and was left as it is. "
-            "Give --store a new file or an empty database."
+            f"The store {db.label} must be upgraded, but an older Mannerly is using it ({', '.join(names)}). "
+            "Let that finish or stop it, and run this again. "
+            f"A worker that was killed on another machine counts for {workers.LEASE:.0f} s more."
         )
-    found = int(db.value("SELECT format FROM mannerly") or 0)
-    if found > newest:
-        raise StoreError(
-            f"The store {db.label} has format {found}, and this Mannerly reads up to {newest}. "
-            "Upgrade Mannerly."
-        )
-    return found
 
 
 def _no_store(place: str) -> UsageError:

@@ -4,9 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mannerly.model import TaskState
+from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.tasks import task_key
 from mannerly.store.database import Database, Row
-from mannerly.store.lanes import IS_POLICY
+from mannerly.store.task_rows import (
+    IS_POLICY,
+    reason_from,
+)
 from mannerly.store.unit import COUNTERS
 
 _ACTIVE_LANES = "lane JOIN source ON source.id = lane.source_id AND active AND source.job_id = $1"
@@ -31,7 +35,7 @@ class BudgetRow(NamedTuple):
     egress: str | None
     limits: str | None
     due_at: float | None
-    waits_for: str | None
+    waits_for: Reason | None
     queued: int
     pages: int
     requests: int
@@ -48,8 +52,8 @@ def counts_by_source(db: Database, job_id: int) -> dict[int, dict[str, int]]:
     return {row[0]: dict(zip(COUNTERS, row[1:], strict=True)) for row in rows}
 
 
-def queued_waiting_for(db: Database, source_id: int, what: str) -> int:
-    sql = "SELECT coalesce(sum(queued), 0) FROM lane WHERE source_id = $1 AND waits_for = $2"
+def queued_waiting_for(db: Database, source_id: int, what: Code) -> int:
+    sql = "SELECT coalesce(sum(queued), 0) FROM lane WHERE source_id = $1 AND wait_code = $2"
     return int(db.value(sql, source_id, what))
 
 
@@ -60,7 +64,8 @@ def budgets(
     rows = db.rows(
         f"""SELECT budget.id, name, state, debits, in_flight, egress, limits, due_at, waits_for, queued,
                    pages, requests, throttled
-            FROM (SELECT budget_id, min(CASE WHEN queued > 0 THEN waits_for END) AS waits_for,
+            FROM (SELECT budget_id,
+                         min(CASE WHEN queued > 0 THEN wait_code || ' ' || waits_for END) AS waits_for,
                          sum(queued) AS queued, sum(pages) AS pages, sum(requests) AS requests,
                          sum(throttled) AS throttled
                   FROM {_ACTIVE_LANES} WHERE $4 IN (0, budget_id) GROUP BY budget_id) AS lanes
@@ -71,7 +76,7 @@ def budgets(
             LIMIT $3""",
         *(job_id, with_work, most, only or 0),
     )
-    return [BudgetRow(*row) for row in rows]
+    return [BudgetRow._make((*row[:8], row[8] and Reason(*row[8].split(" ", 1)), *row[9:])) for row in rows]
 
 
 def reasons(db: Database, job_id: int, state: TaskState, most: int) -> list[Group]:
@@ -146,19 +151,19 @@ def twins(db: Database, job_id: int, at_least: int, most: int) -> list[Row]:
 
 
 def worker_rows(db: Database, job_id: int) -> list[Row]:
-    """Of each live worker: id, when it began, its exits' health, budgets held, requests in flight."""
+    """Of each live worker: id, when it began, budgets held, requests in flight."""
     return db.rows(
-        """SELECT worker.id, began_at, exits, count(budget.id), coalesce(sum(in_flight), 0)
+        """SELECT worker.id, began_at, count(budget.id), coalesce(sum(in_flight), 0)
            FROM worker LEFT JOIN budget ON holder_id = worker.id
-           WHERE job_id = $1 AND ended_at IS NULL GROUP BY worker.id, began_at, exits ORDER BY worker.id""",
+           WHERE job_id = $1 AND ended_at IS NULL GROUP BY worker.id, began_at ORDER BY worker.id""",
         job_id,
     )
 
 
-def last_exits(db: Database, job_id: int) -> str:
-    """The exits' health as JSON, from the worker that spoke last."""
+def last_proxies(db: Database, job_id: int) -> str:
+    """The proxies' health as JSON, from the worker that spoke last."""
     return (
-        db.value("SELECT exits FROM worker WHERE job_id = $1 ORDER BY seen_at DESC LIMIT 1", job_id) or "[]"
+        db.value("SELECT proxies FROM worker WHERE job_id = $1 ORDER BY seen_at DESC LIMIT 1", job_id) or "[]"
     )
 
 
@@ -176,20 +181,21 @@ class Known(NamedTuple):
     capture_id: int | None
     budget_id: int
     origin_id: int
-    waits_for: str | None
     fetched_at: float | None
+    waits_for: Reason | None
 
 
 def task_for(db: Database, source_id: int, url: str) -> Known | None:
     found = db.row(
         """SELECT task.id, task.url, task.state, task.reason, task.role, parent.url, task.depth, task.page,
-                  task.redirect, task.ending, task.capture_id, budget_id, origin_id, waits_for, fetched_at
+                  task.redirect, task.ending, task.capture_id, budget_id, origin_id, fetched_at,
+                  wait_code, waits_for
            FROM task JOIN lane ON lane.id = task.lane_id LEFT JOIN capture ON capture.id = task.capture_id
            LEFT JOIN task AS parent ON parent.id = task.parent_id
            WHERE task.source_id = $1 AND task.key = $2""",
         *(source_id, task_key(url)),
     )
-    return Known(*found) if found else None
+    return Known._make((*found[:-2], reason_from(*found[-2:]))) if found else None
 
 
 class Holding(NamedTuple):

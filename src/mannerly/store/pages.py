@@ -1,7 +1,7 @@
 """Stored pages, read back in batches. No transaction stays open, so a slow reader never holds up a crawl."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from mannerly.model import Headers
@@ -54,13 +54,13 @@ class StoredPage:
 def of_source(db: Database, source_id: int, *, with_bodies: bool, after: int = 0) -> Iterator[StoredPage]:
     """The newest capture of each task that gives rows, in the order in which the tasks were found."""
     chosen = f"{_columns('latest', with_bodies)} FROM task JOIN {_LATEST} WHERE {_NOW}"
-    return (StoredPage(*row) for row in _batches(db, chosen, source_id, after, with_bodies))
+    return _pages(db, chosen, source_id, after, with_bodies)
 
 
 def changed_since(db: Database, source_id: int, moment: float, *, with_bodies: bool) -> Iterator[StoredPage]:
     """Those of `of_source` that the store did not have at `moment`, or had with another body."""
     chosen = f"{_columns('latest', with_bodies)} FROM {_BOTH} WHERE {_NOW} AND {_DIFFER}"
-    return (StoredPage(*row) for row in _batches(db, chosen, source_id, 0, with_bodies, moment))
+    return _pages(db, chosen, source_id, 0, with_bodies, moment)
 
 
 def as_of(
@@ -70,26 +70,36 @@ def as_of(
     chosen = f"{_columns('earlier', with_bodies)} FROM {_BOTH} WHERE {_EVER} AND NOT {_IS_ERASED}"
     if only_changed:
         chosen += f" AND {_DIFFER}"
-    return (StoredPage(*row) for row in _batches(db, chosen, source_id, 0, with_bodies, moment))
+    return _pages(db, chosen, source_id, 0, with_bodies, moment)
 
 
 def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
     """The URLs of the pages that `of_source` gave at `moment`, and that a takedown has erased."""
     chosen = f"task.id, url FROM task JOIN {_EARLIER} WHERE {_EVER} AND {_IS_ERASED}"
-    return (url for _, url in _batches(db, chosen, source_id, 0, False, moment))
+    return (url for rows in _batches(db, chosen, source_id, 0, BATCH, moment) for _, url in rows)
 
 
 def _columns(capture: str, with_bodies: bool) -> str:
     names = ["status", "fetched_at", "media_type", "title", "digest", "robots_id"]
     columns = "task.id, url, " + ", ".join(f"{capture}.{name}" for name in names)
-    more = f", {capture}.headers, (SELECT packed FROM body WHERE body.digest = {capture}.digest)"
-    return columns + more * with_bodies
+    return columns + f", {capture}.headers" * with_bodies
+
+
+def _pages(
+    db: Database, chosen: str, source_id: int, after: int, with_bodies: bool, *more: float
+) -> Iterator[StoredPage]:
+    for rows in _batches(db, chosen, source_id, after, BATCH_WITH_BODIES if with_bodies else BATCH, *more):
+        pages = [StoredPage(*row) for row in rows]
+        if with_bodies:  # a takedown may have erased some just now
+            packed = bodies.of(db).get({page.digest for page in pages})
+            pages = [replace(page, packed=packed[page.digest]) for page in pages if page.digest in packed]
+        yield from pages
 
 
 def _batches(
-    db: Database, chosen: str, source_id: int, after: int, with_bodies: bool, *more: float
-) -> Iterator[Row]:
+    db: Database, chosen: str, source_id: int, after: int, size: int, *more: float
+) -> Iterator[list[Row]]:
     sql = f"SELECT {chosen} AND task.id > $2 ORDER BY task.id LIMIT $3"
-    while rows := db.rows(sql, source_id, after, BATCH_WITH_BODIES if with_bodies else BATCH, *more):
-        yield from rows
+    while rows := db.rows(sql, source_id, after, size, *more):
+        yield rows
         after = rows[-1][0]

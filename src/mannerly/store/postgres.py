@@ -73,7 +73,7 @@ class _NumberLoader(Loader):
 class Postgres(Database):
     def __init__(self, url: str) -> None:
         parts = _parts_of(url)
-        self._parts = _CONNECTING | parts
+        self._url, self._parts = url, _CONNECTING | parts
         port = f":{parts['port']}" if "port" in parts else ""
         self.label = f"postgresql://{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
         self._settings = {
@@ -173,6 +173,9 @@ class Postgres(Database):
     def sign(self, worker_id: int) -> None:
         self._set("application_name", f"mannerly worker {worker_id}")
         self._set("idle_in_transaction_session_timeout", "10s")  # or one frozen worker stops them all
+
+    def connect_again(self) -> Database:
+        return Postgres(self._url)
 
     def close(self) -> None:
         self._cursor.connection.close()

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mannerly.rules.limits import Limits
+from mannerly.rules.reasons import Code, Reason, code_of
 from mannerly.rules.tasks import Task
 from mannerly.store.database import Database
-from mannerly.store.frontier import TASK_COLUMNS, task_from
+from mannerly.store.task_rows import (
+    TASK_COLUMNS,
+    reason_columns,
+    reason_from,
+    task_from,
+)
 from mannerly.store.unit import BUDGET_COLUMNS, LockedBudget, UnitOfWork
 
 GRACE = 0.5
 """Seconds by which a holder may be late before another worker takes its budget."""
 LANES_AT_ONCE = 16
-
-CROWDED = "other hosts on its address"
 
 
 @dataclass(slots=True)
@@ -30,7 +34,7 @@ class Lane:
     source_id: int
     named: bool
     due_at: float
-    waits_for: str | None
+    waits_for: Reason | None
     limits: str | None
     queued: int
     origin_id: int
@@ -61,31 +65,29 @@ def claim_due(unit: UnitOfWork, worker_id: int, most: int) -> list[Queue]:
     return [Queue(unit.budget(row), row[8], row[9]) for row in rows]
 
 
-def other_queues(
-    db: Database, queues: Sequence[Queue], job_ids: Sequence[int]
-) -> dict[int, list[OtherQueue]]:
+def other_queues(db: Database, budget_ids: list[int], job_ids: list[int]) -> dict[int, list[OtherQueue]]:
     found: dict[int, list[OtherQueue]] = {}
-    if queues and job_ids:
-        for budget_id, *other_queue in db.rows(
+    if budget_ids and job_ids:
+        for budget_id, *other in db.rows(
             """SELECT budget_id, job_id, due_at, limits FROM queue
                WHERE budget_id = ANY($1) AND job_id = ANY($2)""",
-            *([queue.budget.id for queue in queues], list(job_ids)),
+            *(budget_ids, job_ids),
         ):
-            found.setdefault(budget_id, []).append(OtherQueue(*other_queue))
+            found.setdefault(budget_id, []).append(OtherQueue(*other))
     return found
 
 
 def lanes_in(unit: UnitOfWork, queue: Queue) -> list[Lane]:
     """The first few that are not parked, soonest first."""
     rows = unit.db.rows(
-        f"""SELECT lane.id, source_id, named, due_at, waits_for, limits, queued,
+        f"""SELECT lane.id, source_id, named, due_at, wait_code, waits_for, limits, queued,
                    origin_id, url, host, policy_id, address, address_at
             FROM lane JOIN origin ON origin.id = origin_id
             WHERE job_id = $1 AND lane.budget_id = $2 AND due_at IS NOT NULL
             ORDER BY due_at LIMIT {LANES_AT_ONCE}""",
         *(unit.job_id, queue.budget.id),
     )
-    return [Lane(*row) for row in rows]
+    return [Lane(row[0], row[1], row[2], row[3], reason_from(row[4], row[5]), *row[6:]) for row in rows]
 
 
 def next_tasks(db: Database, lane: Lane, most: int) -> list[Task]:
@@ -116,8 +118,8 @@ def reschedule(
     unit: UnitOfWork, lanes: Sequence[tuple[Lane, float | None]], queues: Sequence[tuple[Queue, float | None]]
 ) -> None:
     unit.db.each(
-        "UPDATE lane SET due_at = $2, waits_for = $3 WHERE id = $1",
-        [(lane.id, due_at, lane.waits_for) for lane, due_at in lanes],
+        "UPDATE lane SET due_at = $2, wait_code = $3, waits_for = $4 WHERE id = $1",
+        [(lane.id, due_at, *reason_columns(lane.waits_for)) for lane, due_at in lanes],
     )
     unit.db.each(
         "UPDATE queue SET due_at = $3, served_at = $4 WHERE budget_id = $1 AND job_id = $2",
@@ -190,7 +192,7 @@ def take_address_slot(unit: UnitOfWork, lane: Lane, gap: float) -> float:
     free_at, booked_until = found
     if free_at > now + gap:  # the clock was set back
         free_at = now
-    has_booked = lane.waits_for == CROWDED
+    has_booked = code_of(lane.waits_for) == Code.SHARED_ADDRESS
     if free_at <= now and (has_booked or booked_until <= now):
         db.run("UPDATE address SET free_at = $2 WHERE ip = $1", lane.address, now + gap)
         return 0.0
@@ -198,5 +200,5 @@ def take_address_slot(unit: UnitOfWork, lane: Lane, gap: float) -> float:
         return float(free_at)
     turn = float(max(free_at, booked_until + gap))
     db.run("UPDATE address SET booked_until = $2 WHERE ip = $1", lane.address, turn)
-    lane.waits_for = CROWDED
+    lane.waits_for = Code.SHARED_ADDRESS.reason()
     return turn

@@ -1,23 +1,29 @@
 """A change in a source's rules: what it does to the tasks, and which stored pages must be read again."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 from mannerly.job import Source
-from mannerly.model import TaskState
+from mannerly.rules.reasons import Code
 from mannerly.rules.scope import Scope
 from mannerly.rules.tasks import ParseResult, Role, Task
-from mannerly.store import lanes
-from mannerly.store.database import Database, storable
-from mannerly.store.frontier import OF_SOURCE, SET_ASIDE, TASK_COLUMNS, task_from
-from mannerly.store.lanes import IS_POLICY
+from mannerly.store import tasks
+from mannerly.store.database import Database
+from mannerly.store.task_rows import (
+    HAS_GUESSED_URL,
+    IS_POLICY,
+    OF_SOURCE,
+    TASK_COLUMNS,
+    Where,
+    task_from,
+)
 from mannerly.store.unit import UnitOfWork
 
 BATCH = 5000
 
-_HAS_ANSWER = "(capture_id IS NOT NULL OR redirect IS NOT NULL)"
+_HAS_RESPONSE = "(capture_id IS NOT NULL OR redirect IS NOT NULL)"
 _IS_GIVEN = "(role = 'listed' AND parent_id IS NULL)"
 _WAS_UNREADABLE = """state = 'failed' AND redirect IS NULL
                      AND checked_at = (SELECT stored_at FROM capture WHERE capture.id = capture_id)"""
@@ -48,21 +54,22 @@ def is_unfinished(db: Database, source_id: int) -> bool:
 
 def outdated(db: Database, source_id: int, after: int, most: int) -> list[Outdated]:
     # The `+ 0` keeps the planner on the primary key, so that each batch goes on where the last one stopped.
-    rows = db.rows(
-        f"""SELECT {TASK_COLUMNS}, redirect, named, origin_id, origin.url, policy_id
-            FROM task JOIN lane ON lane.id = lane_id JOIN origin ON origin.id = origin_id
-            WHERE task.id > $2 AND task.source_id + 0 = $1 AND state = 'done' AND role <> 'archived'
-              AND revision <> (SELECT revision FROM source WHERE id = $1)
-            ORDER BY task.id LIMIT $3""",
-        *(source_id, after, most),
-    )
-    return [Outdated(task_from(row), *row[-5:]) for row in rows]
+    chosen = "task.id > $2 AND task.source_id + 0 = $1 ORDER BY task.id LIMIT $3"
+    return _outdated(db, chosen, source_id, after, most)
 
 
-def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revision: int) -> None:
+def among(db: Database, task_ids: list[int]) -> list[Outdated]:
+    return _outdated(db, "task.id = ANY($1) ORDER BY task.id", task_ids)
+
+
+def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revisions: Mapping[int, int]) -> None:
+    """`revisions` has each source's."""
     unit.db.each(
         "UPDATE task SET revision = $2, gives_rows = $3, ending = $4, shortfall = $5 WHERE id = $1",
-        [(task.id, revision, parsed.gives_rows, parsed.ending, parsed.shortfall) for task, parsed in found],
+        [
+            (task.id, revisions[task.source_id], parsed.gives_rows, parsed.ending, parsed.shortfall)
+            for task, parsed in found
+        ],
     )
     changed = [(task, parsed) for task, parsed in found if parsed.gives_rows != task.gives_rows]
     unit.db.each(
@@ -73,20 +80,17 @@ def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revision
         unit.counts[task.lane_id]["pages"] += parsed.gives_rows - task.gives_rows
     for task, parsed in found:
         if parsed.flaw:
-            unit.db.run(
-                "UPDATE task SET state = 'failed', reason = $2 WHERE id = $1", task.id, storable(parsed.flaw)
-            )
-            unit.move(task.lane_id, TaskState.DONE, TaskState.FAILED)
+            tasks.spoil(unit, task, parsed.flaw)
 
 
-def note_changed(unit: UnitOfWork, tasks: Sequence[Task]) -> None:
+def note_changed(unit: UnitOfWork, settled: Sequence[Task]) -> None:
     """Have those read again that got another role, depth or trail while their request was in flight."""
     changed = unit.db.changes(
         """UPDATE task SET revision = 0
            WHERE id = $1 AND (role <> $2 OR depth <> $3 OR trail IS DISTINCT FROM $4)""",
-        [(task.id, task.role.value, task.depth, task.trail.to_json()) for task in tasks],
+        [(task.id, task.role.value, task.depth, task.trail.to_json()) for task in settled],
     )
-    unit.sources_to_reread.update(task.source_id for task in compress(tasks, changed))
+    unit.sources_to_reread.update(task.source_id for task in compress(settled, changed))
 
 
 def outdate_lane(unit: UnitOfWork, task: Task) -> None:
@@ -96,33 +100,44 @@ def outdate_lane(unit: UnitOfWork, task: Task) -> None:
 
 
 def finish(db: Database, source_id: int) -> None:
-    db.run("UPDATE source SET reread = FALSE WHERE id = $1", source_id)
+    """Unless another worker has outdated a page just now."""
+    with db.transaction(exclusive=True):
+        if not outdated(db, source_id, 0, 1):
+            db.run("UPDATE source SET reread = FALSE WHERE id = $1", source_id)
 
 
-def reconsider(db: Database, source_id: int, source: Source, *, keep_starts: bool) -> None:
+def reconsider(unit: UnitOfWork, source_id: int, source: Source, *, keep_starts: bool) -> None:
     """In an exclusive transaction. Unanswered tasks go: the stored pages will give those still wanted."""
-    db.run(
-        f"""DELETE FROM task WHERE {OF_SOURCE} AND state IN ('queued', 'skipped', 'denied')
-            AND {_MAY_CHANGE} AND NOT {_HAS_ANSWER} AND NOT ({_IS_GIVEN} AND state <> 'skipped')""",
-        source_id,
-    )
-    db.run(f"UPDATE task SET state = 'queued' WHERE {OF_SOURCE} AND state = 'denied'", source_id)
-    db.run(
-        f"""UPDATE task SET state = 'done', reason = NULL
-            WHERE {OF_SOURCE} AND (reason = $2 OR ({_WAS_UNREADABLE} AND {_MAY_CHANGE}))""",
-        *(source_id, SET_ASIDE),
-    )
+    db = unit.db
+    is_unanswered = f"""state IN ('queued', 'skipped', 'denied') AND {_MAY_CHANGE} AND NOT {_HAS_RESPONSE}
+                        AND NOT ({_IS_GIVEN} AND state <> 'skipped')"""
+    tasks.delete(unit, Where(f"{OF_SOURCE} AND {is_unanswered}", source_id))
+    tasks.retry(unit, Where(f"{OF_SOURCE} AND state = 'denied'", source_id))
+    may_serve = f"reason_code = '{Code.SET_ASIDE}' OR ({_WAS_UNREADABLE} AND {_MAY_CHANGE})"
+    tasks.restore(unit, Where(f"{OF_SOURCE} AND ({may_serve})", source_id))
     db.run("UPDATE lane SET outside = 0 WHERE source_id = $1", source_id)
     if not keep_starts:
         db.run(f"UPDATE task SET role = 'link' WHERE {OF_SOURCE} AND role = 'start'", source_id)
     for unwanted in _unwanted(db, source_id, source):
-        db.run(f"DELETE FROM task WHERE id = ANY($1) AND NOT {_HAS_ANSWER}", unwanted)
-        db.run(
-            """UPDATE task SET state = 'skipped', reason = $2, gives_rows = FALSE, ending = NULL
-               WHERE id = ANY($1)""",
-            *(unwanted, SET_ASIDE),
-        )
-    lanes.recount(db, source_id)
+        tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", unwanted))
+        tasks.set_aside(unit, unwanted, Code.SET_ASIDE.reason())
+
+
+def drop_misread(unit: UnitOfWork, source_id: int) -> None:
+    """Delete the URLs that a list gave under a guessed code page, now that its encoding is named."""
+    chosen = f"{OF_SOURCE} AND {_IS_GIVEN} AND {_MAY_CHANGE} AND {HAS_GUESSED_URL} AND capture_id IS NULL"
+    tasks.delete(unit, Where(chosen, source_id))
+
+
+def _outdated(db: Database, chosen: str, *args: object) -> list[Outdated]:
+    rows = db.rows(
+        f"""SELECT {TASK_COLUMNS}, redirect, named, origin_id, origin.url, policy_id
+            FROM task JOIN lane ON lane.id = lane_id JOIN origin ON origin.id = origin_id
+            WHERE state = 'done' AND role <> 'archived'
+              AND revision <> (SELECT revision FROM source WHERE id = task.source_id) AND {chosen}""",
+        *args,
+    )
+    return [Outdated(task_from(row), *row[-5:]) for row in rows]
 
 
 def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int]]:

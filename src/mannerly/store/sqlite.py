@@ -144,6 +144,9 @@ class Sqlite(Database):
     def sign(self, worker_id: int) -> None:
         """A file lock has no name."""
 
+    def connect_again(self) -> Database:
+        return Sqlite(self.path)
+
     def close(self) -> None:
         self._connection.close()
 

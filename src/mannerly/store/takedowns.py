@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mannerly.rules.takedowns import Takedown, Takedowns, host_test
-from mannerly.store import jobs, lanes
-from mannerly.store.captures import Capture
+from mannerly.store import bodies, jobs, tasks
+from mannerly.store.bodies import EMPTY_DIGEST
 from mannerly.store.database import Database, Row
-from mannerly.store.lanes import IS_POLICY
+from mannerly.store.task_rows import (
+    IS_POLICY,
+    Where,
+)
+from mannerly.store.unit import UnitOfWork
 
 BATCH = 20_000
 
-# Empty bodies are all alike, but none is a copy of another.
-_DIGESTS = "SELECT digest FROM capture JOIN body USING (digest) WHERE task_id = ANY($1) AND size > 0"
+_DIGESTS = "SELECT digest FROM capture WHERE task_id = ANY($1) AND digest <> $2"
+"""$2 is that of the empty body: such are all alike, but none is a copy of another."""
 _DOOMED = f"(task_id = ANY($1) OR digest IN ({_DIGESTS}))"
 
 
@@ -25,15 +29,15 @@ def in_force(db: Database) -> Takedowns:
     )
 
 
-def barring(db: Database, takedowns: Takedowns, url: str, capture: Capture | None) -> Takedown | None:
-    """The takedown that covers this URL, or that erased this response's body."""
+def barring(db: Database, takedowns: Takedowns, url: str, digest: bytes | None) -> Takedown | None:
+    """The takedown that covers this URL, or that erased the body with this digest."""
     if not takedowns:
         return None
-    if (covering := takedowns.covering(url)) or not capture:
+    if (covering := takedowns.covering(url)) or not digest:
         return covering
     found = db.row(
         "SELECT id, pattern, reason FROM erased JOIN takedown ON id = takedown_id WHERE digest = $1",
-        capture.body.digest,
+        digest,
     )
     return Takedown(*found) if found else None
 
@@ -76,40 +80,44 @@ def copies(db: Database, takedown: Takedown, task_ids: list[int]) -> list[Covere
     found = db.rows(
         f"""SELECT id, url FROM task WHERE id IN (SELECT task_id FROM capture WHERE digest IN ({_DIGESTS}))
             UNION SELECT id, url FROM task
-            WHERE lane_id IN (SELECT id FROM lane WHERE removed > 0) AND state = 'removed' AND reason = $2
+            WHERE lane_id IN (SELECT id FROM lane WHERE removed > 0) AND state = 'removed'
+              AND reason_code = $3
             ORDER BY id""",
-        *(task_ids, str(takedown)),
+        *(task_ids, EMPTY_DIGEST, takedown.as_reason().code),
     )
     own = set(task_ids)
     return [Covered(*row) for row in found if row[0] not in own]
 
 
 def count_bodies(db: Database, task_ids: list[int]) -> int:
-    return int(db.value(f"SELECT count(DISTINCT digest) FROM ({_DIGESTS}) AS found", task_ids))
+    return int(db.value(f"SELECT count(DISTINCT digest) FROM ({_DIGESTS}) AS found", task_ids, EMPTY_DIGEST))
 
 
-def erase(db: Database, takedown: Takedown, task_ids: list[int], now: float) -> None:
-    """Erase these tasks' answers, and their bodies wherever they are. Needs an exclusive transaction."""
+def erase(unit: UnitOfWork, takedown: Takedown, task_ids: list[int]) -> None:
+    """Erase these tasks' responses, and their bodies wherever they are. Needs an exclusive transaction."""
+    db, doomed = unit.db, (task_ids, EMPTY_DIGEST)
     showing = db.column(
         f"""SELECT task_id FROM capture JOIN task ON task.id = task_id AND capture_id = capture.id
             WHERE {_DOOMED}""",
-        task_ids,
+        *doomed,
     )
     db.run(
-        f"""INSERT INTO erased SELECT DISTINCT digest, $2 + 0 FROM ({_DIGESTS}) AS found WHERE TRUE
+        f"""INSERT INTO erased SELECT DISTINCT digest, $3 + 0 FROM ({_DIGESTS}) AS found WHERE TRUE
             ON CONFLICT DO NOTHING""",
-        *(task_ids, takedown.id),
+        *(*doomed, takedown.id),
     )
-    db.run(f"UPDATE capture SET digest = NULL, title = NULL, headers = '[]' WHERE {_DOOMED}", task_ids)
+    db.run(f"UPDATE capture SET digest = NULL, title = NULL, headers = '[]' WHERE {_DOOMED}", *doomed)
     db.each(
         "INSERT INTO capture (task_id, fetched_at, stored_at) VALUES ($1, $2, $2)",
-        [(task_id, now) for task_id in showing],
+        [(task_id, unit.now) for task_id in showing],
     )
-    is_erased = "digest IN (SELECT digest FROM erased WHERE takedown_id = $1)"
-    for table in ("body", "twin"):
-        db.run(f"DELETE FROM {table} WHERE {is_erased}", takedown.id)
-    _expire_policies(db, is_erased, takedown.id)
-    _remove(db, takedown, list({*task_ids, *showing}))
+    erased = "SELECT digest FROM erased WHERE takedown_id = $1"
+    bodies.of(db).erase(db.column(erased, takedown.id))
+    db.run(f"DELETE FROM twin WHERE digest IN ({erased})", takedown.id)
+    _expire_policies(db, f"digest IN ({erased})", takedown.id)
+    # A running task is left to its settlement, and a caller's own request to its admission, which answer.
+    chosen = Where("id = ANY($1) AND role NOT IN ('own', 'probe')", list({*task_ids, *showing}))
+    tasks.take_down(unit, chosen, takedown.as_reason())
     jobs.announce_change(db)
 
 
@@ -119,18 +127,6 @@ def _expire_policies(db: Database, is_erased: str, takedown_id: int) -> None:
         f"UPDATE policy SET newest = FALSE WHERE newest AND {is_erased} RETURNING origin_id", takedown_id
     )
     db.run("UPDATE origin SET policy_id = 0 WHERE id = ANY($1)", origin_ids)
-
-
-def _remove(db: Database, takedown: Takedown, task_ids: list[int]) -> None:
-    """A running task is left to its settlement, and a caller's own request to its admission, which answer."""
-    source_ids = db.column(
-        """UPDATE task SET state = 'removed', reason = $2, capture_id = NULL, gives_rows = FALSE
-           WHERE id = ANY($1) AND state NOT IN ('running', 'removed') AND role NOT IN ('own', 'probe')
-           RETURNING source_id""",
-        *(task_ids, str(takedown)),
-    )
-    for source_id in set(source_ids):
-        lanes.recount(db, source_id)
 
 
 def _covered_rows(db: Database, takedown: Takedown, sql: str) -> Iterator[Row]:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mannerly.model import Response, TaskState
+from mannerly.model import Response
+from mannerly.rules.budget import Budget
 from mannerly.rules.limits import Limits
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Task
 from mannerly.rules.verdict import Verdict
+from mannerly.store import tasks
 from mannerly.store.captures import StoredResponse
 from mannerly.store.database import Database
 from mannerly.store.queues import Lane
@@ -16,7 +18,7 @@ from mannerly.store.unit import UnitOfWork
 
 @dataclass(slots=True, eq=False)
 class Ticket:
-    """Leave to send one request, at once."""
+    """Permission to send one request now."""
 
     task: Task
     lane: Lane
@@ -33,34 +35,42 @@ class Ticket:
     request_id: int = 0
     awaited: bool = False
     """Its budget admits nothing more until it has left."""
+    brings_wait: bool = False
+    """Its response, still being read, asks for a wait. Its budget admits nothing until that is settled."""
     withdrawn: bool = False
+    is_in_doubt: bool = False
+    """Its budget has had a response that may have changed what is allowed."""
     is_void: bool = False
     """The store has given its task to someone else. Its response still binds the budget."""
+    issued: float = 0.0
     left: float | None = None
-    """When it really went out, on the worker's monotonic clock."""
+    """When it really went out. Like `issued`, it is on the worker's monotonic clock."""
     sent_at: float | None = None
     """The same on the store's clock, once the store knows."""
     transit: float = 0.0
     """The seconds after that for which a proxy may have held it."""
 
+    @property
+    def blocks_budget(self) -> bool:
+        return self.brings_wait or (self.awaited and self.sent_at is None)
+
 
 def issue(unit: UnitOfWork, worker_id: int, tickets: Sequence[Ticket]) -> None:
     if not tickets:
         return
-    unit.db.run(
-        "UPDATE task SET state = 'running' WHERE id = ANY($1)", [ticket.task.id for ticket in tickets]
-    )
+    tasks.admit(unit, [ticket.task for ticket in tickets])
     limits = {id(ticket.limits): ticket.limits for ticket in tickets}
     spelt = {key: one.to_json() for key, one in limits.items()}
     request_ids = unit.db.insert(
         """INSERT INTO request (sent_at, worker_id, task_id, origin_id, budget_id, charged_to, debit, url,
-                                limits, robots_id, permission)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)""",
+                                limits, robots_id, permission, method)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)""",
         [
             (
                 *(unit.now, worker_id, ticket.task.id, ticket.lane.origin_id, ticket.budget_id),
                 *(ticket.debit and ticket.budget_id, ticket.debit, ticket.task.url, spelt[id(ticket.limits)]),
                 *(None if ticket.permission else ticket.site.robots_id, ticket.permission),
+                None if ticket.task.spec.method == "GET" else ticket.task.spec.method,
             )
             for ticket in tickets
         ],
@@ -68,8 +78,6 @@ def issue(unit: UnitOfWork, worker_id: int, tickets: Sequence[Ticket]) -> None:
     for ticket, request_id in zip(tickets, request_ids, strict=True):
         ticket.request_id = request_id
         unit.counts[ticket.lane.id]["requests"] += 1
-        if ticket.debit:
-            unit.move(ticket.lane.id, TaskState.QUEUED, TaskState.RUNNING)
 
 
 def close(db: Database, answered: Sequence[tuple[Ticket, Response, Verdict]]) -> None:
@@ -94,3 +102,13 @@ def close(db: Database, answered: Sequence[tuple[Ticket, Response, Verdict]]) ->
 
 def still_open(db: Database, worker_id: int) -> set[int]:
     return set(db.column("SELECT id FROM request WHERE worker_id = $1 AND outcome = 'running'", worker_id))
+
+
+def present_terms(db: Database, ticket: Ticket) -> tuple[Budget, int, int]:
+    """Its budget's state, the id of its origin's newest policy file, and the store's epoch."""
+    state, policy_id, epoch = db.rows(
+        """SELECT state, policy_id, epoch FROM origin JOIN budget ON budget.id = budget_id, mannerly
+           WHERE origin.id = $1""",
+        ticket.lane.origin_id,
+    )[0]
+    return Budget.from_json(state), policy_id, epoch

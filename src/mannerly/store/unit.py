@@ -7,7 +7,8 @@ empty queue never races with a link on its way in.
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -52,6 +53,8 @@ class UnitOfWork:
         self.lanes_with_skips: set[int] = set()
         self.counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
         """What is yet to be added to each lane's counters."""
+        self.moved_lanes: set[int] = set()
+        """Those in which a task has changed its state."""
         self.sources_to_reread: set[int] = set()
         self.moved_starts: list[tuple[int, str, str]] = []
         """A source, its start URL, and where that redirects."""
@@ -71,17 +74,18 @@ class UnitOfWork:
             self.budget(row)
 
     def budget(self, row: Row) -> LockedBudget:
-        """The account for a locked row of ACCOUNT_COLUMNS, with this transaction's changes."""
+        """The budget for a locked row of ACCOUNT_COLUMNS, with this transaction's changes."""
         if row[0] not in self.budgets:
             budget = self.budgets[row[0]] = LockedBudget(row[0], row[1], Budget.from_json(row[2]), *row[3:8])
             self._as_found[budget.id] = budget.values()
         return self.budgets[row[0]]
 
-    def move(self, lane_id: int, before: str, after: str) -> None:
-        """Count a task's change of state."""
+    def move(self, lane_id: int, before: str, after: str, count: int = 1) -> None:
+        """Count a change of state."""
         counts = self.counts[lane_id]
-        counts[before] -= 1
-        counts[after] += 1
+        counts[before] -= count
+        counts[after] += count
+        self.moved_lanes.add(lane_id)
 
     def wake_lane(self, lane_id: int) -> None:
         self._lanes_to_wake.add(lane_id)
@@ -139,3 +143,12 @@ class UnitOfWork:
             self.db.run("UPDATE source SET moves = $2 WHERE id = $1", source_id, json.dumps(moves))
         if self.moved_starts:
             self.db.run("UPDATE mannerly SET epoch = epoch + 1")
+
+
+@contextmanager
+def transaction(db: Database, job_id: int = 0, *, exclusive: bool = False) -> Iterator[UnitOfWork]:
+    """A transaction with a unit of work, which is written at its end. Only waking a queue needs `job_id`."""
+    with db.transaction(exclusive=exclusive) as now:
+        unit = UnitOfWork(db, job_id, now)
+        yield unit
+        unit.close()

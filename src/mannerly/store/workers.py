@@ -2,13 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
-from mannerly.model import TaskState
+from mannerly.processes import Process, is_alive
 from mannerly.rules import budget as arithmetic
-from mannerly.rules.tasks import POLICY_ROLES
+from mannerly.rules.reasons import Code
+from mannerly.rules.tasks import POLICY_ROLES, Task
+from mannerly.store import formats, tasks
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob
+from mannerly.store.task_rows import (
+    TASK_COLUMNS,
+    task_from,
+)
 from mannerly.store.unit import UnitOfWork
 from mannerly.units import DAY
 
@@ -17,18 +24,14 @@ LEASE = 20.0
 MAX_DEATHS = 5
 
 
-class Process(NamedTuple):
-    name: str
-    machine: str
-    pid: int
-    born: float
-
-
 class Peer(NamedTuple):
     id: int
     seen_at: float
     job_id: int
     process: Process
+
+    def is_running(self, now: float) -> bool:
+        return now - self.seen_at <= LEASE and is_alive(self.process) is not False
 
 
 class LeaseCheck(NamedTuple):
@@ -36,12 +39,13 @@ class LeaseCheck(NamedTuple):
 
     has_lease: bool
     epoch: int
-    other_queues: dict[int, int]
-    """The other jobs that are running, each with one of its workers."""
+    other_jobs: dict[int, int]
+    """Those that are running, each with one of its workers."""
 
 
 def register(db: Database, stored: StoredJob, process: Process) -> int:
     with db.transaction() as now:
+        formats.refuse_newer(db)
         [worker_id] = db.insert(
             """INSERT INTO worker (job_id, job, user_agent, name, machine, pid, born, began_at, seen_at)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)""",
@@ -53,22 +57,24 @@ def register(db: Database, stored: StoredJob, process: Process) -> int:
 
 def check_lease(db: Database, worker_id: int, job_id: int) -> LeaseCheck:
     rows = db.rows(
-        """SELECT epoch, job_id, id FROM mannerly, worker
+        """SELECT epoch, format, job_id, id FROM mannerly, worker
            WHERE ended_at IS NULL AND (id = $1 OR job_id <> $2)""",
         *(worker_id, job_id),
     )
-    running = {job: worker for _, job, worker in rows}
+    formats.refuse_newer(db, rows[0][1] if rows else None)
+    running = {job: worker for _, _, job, worker in rows}
     return LeaseCheck(running.pop(job_id, None) is not None, rows[0][0] if rows else 0, running)
 
 
-def heartbeat(db: Database, worker_id: int, exits: str) -> tuple[float, list[Peer], bool]:
+def heartbeat(db: Database, worker_id: int, proxies: str) -> tuple[float, list[Peer], bool]:
     """Renew a lease. Returns the store's time, the other workers, and whether the lease still stood."""
     with db.transaction() as now:
+        formats.refuse_newer(db)
         renewed = db.run(
-            "UPDATE worker SET seen_at = $2, exits = $3 WHERE id = $1 AND ended_at IS NULL",
+            "UPDATE worker SET seen_at = $2, proxies = $3 WHERE id = $1 AND ended_at IS NULL",
             worker_id,
             now,
-            exits,
+            proxies,
         )
         return now, [peer for peer in alive(db) if peer.id != worker_id], bool(renewed)
 
@@ -76,6 +82,10 @@ def heartbeat(db: Database, worker_id: int, exits: str) -> tuple[float, list[Pee
 def alive(db: Database) -> list[Peer]:
     rows = db.rows("SELECT id, seen_at, job_id, name, machine, pid, born FROM worker WHERE ended_at IS NULL")
     return [Peer(row[0], row[1], row[2], Process(*row[3:])) for row in rows]
+
+
+def running_jobs(db: Database, now: float) -> set[int]:
+    return {peer.job_id for peer in alive(db) if peer.is_running(now)}
 
 
 def holdings(db: Database, worker_ids: list[int]) -> dict[int, int]:
@@ -93,6 +103,7 @@ def expire(db: Database, peer: Peer) -> None:
 
 def unregister(db: Database, worker_id: int) -> None:
     with db.transaction(exclusive=True) as now:
+        formats.refuse_newer(db)
         _end(db, worker_id, now, died=False)
 
 
@@ -101,10 +112,7 @@ def release(
 ) -> None:
     """Queue again what a worker has in flight, but for those to `keep`. Needs an exclusive transaction."""
     found = db.rows(
-        """SELECT request.id, budget_id, task_id, lane_id, role, deaths FROM request
-           LEFT JOIN task ON task.id = task_id AND state = 'running'
-           WHERE worker_id = $1 AND outcome = 'running' ORDER BY request.id""",
-        worker_id,
+        "SELECT id, budget_id, task_id FROM request WHERE worker_id = $1 AND outcome = 'running'", worker_id
     )
     lost = [row for row in found if row[0] not in keep]
     if not lost:
@@ -117,32 +125,28 @@ def release(
         *([row[0] for row in lost], min(now, seen_at + LEASE), DAY),
     )
     unit = UnitOfWork(db, job_id, now)
-    unit.lock([row[3] for row in lost if row[3]], [row[1] for row in lost])
+    rows = db.rows(
+        f"SELECT {TASK_COLUMNS}, deaths FROM task WHERE id = ANY($1) AND state = 'running' ORDER BY id",
+        [row[2] for row in lost],
+    )
+    running = [(task_from(row), row[-1]) for row in rows]
+    unit.lock([task.lane_id for task, _ in running], [row[1] for row in lost])
     for budget_id, count in Counter(row[1] for row in lost).items():
         budget = unit.budgets[budget_id]
         budget.in_flight -= count
         budget.state = arithmetic.orphaned(budget.state, now)
         unit.wake_queue(budget_id)
-    for place, (_, _, task_id, lane_id, role, deaths) in enumerate(row for row in lost if row[3]):
-        _hand_back(unit, task_id, lane_id, role in POLICY_ROLES, deaths + died, place)
+    for place, (task, deaths) in enumerate(running):
+        _hand_back(unit, task, deaths + died, place)
     unit.close()
 
 
-def _hand_back(
-    unit: UnitOfWork, task_id: int, lane_id: int, is_policy: bool, deaths: int, place: int
-) -> None:
-    db = unit.db
-    state, reason = TaskState.QUEUED, None
-    if deaths >= MAX_DEATHS:
-        state, reason = TaskState.FAILED, f"its worker died {deaths} times while fetching it"
-    db.run(
-        "UPDATE task SET state = $2, reason = $3, deaths = $4 WHERE id = $1", task_id, state, reason, deaths
+def _hand_back(unit: UnitOfWork, task: Task, deaths: int, place: int) -> None:
+    if deaths > 2 and task.role not in POLICY_ROLES:  # retry singly, to find the task that crashes workers
+        task = replace(task, due_at=unit.now + place)
+    tasks.hand_back(
+        unit, task, deaths, Code.WORKER_DIED.reason(count=deaths) if deaths >= MAX_DEATHS else None
     )
-    unit.wake_lane(lane_id)
-    if not is_policy:
-        unit.move(lane_id, TaskState.RUNNING, state)
-        if deaths > 2:  # keep the suspects apart, so that the one that kills takes no other with it
-            db.run("UPDATE task SET due_at = $2 WHERE id = $1", task_id, unit.now + place)
 
 
 def _end(db: Database, worker_id: int, now: float, *, died: bool) -> None:

@@ -13,6 +13,7 @@ from mannerly.parse.archived import TOO_LARGE, TRUNCATED, UNDECODABLE
 from mannerly.parse.document import Document
 from mannerly.parse.media import Kind
 from mannerly.parse.warc import Record
+from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.takedowns import Takedowns
 from mannerly.rules.tasks import Link, ParseResult, Role, task_key
 from mannerly.rules.verdict import Result, judge
@@ -21,18 +22,15 @@ from mannerly.store.archives import Archive, ArchivedState
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
+from mannerly.store.tasks import Event
 from mannerly.store.unit import UnitOfWork
-
-NO_PAGE = "a policy file, a sitemap or a feed"
 
 _POLICY_PATHS = ("/robots.txt", "/.well-known/tdmrep.json")
 _FLAWS = {
-    TRUNCATED: "the archive holds only a part of it",
-    TOO_LARGE: "it is over `max_size`",
-    UNDECODABLE: "its record cannot be decoded",
+    TRUNCATED: Code.RECORD_TRUNCATED.reason(),
+    TOO_LARGE: Code.RECORD_TOO_LARGE.reason(),
+    UNDECODABLE: Code.RECORD_UNDECODABLE.reason(),
 }
-
-HOST_IS_FULL = "its host has `max_pages_per_host` pages"
 
 
 @dataclass(slots=True)
@@ -44,7 +42,7 @@ class Entry:
     date: float
     status: int
     state: TaskState = TaskState.SKIPPED
-    reason: str | None = None
+    reason: Reason | None = None
     capture: Capture | None = None
     parsed: ParseResult = field(default_factory=ParseResult)
 
@@ -75,11 +73,11 @@ def entry_of(record: Record, source: SourcePlan) -> Entry | None:
     if verdict.result is Result.DONE:
         entry.reason = _unwanted(record, url, source) or _keep(entry, record)
     elif verdict.result is Result.GONE:
-        entry.state, entry.reason = TaskState.GONE, verdict.reason
+        entry.state, entry.reason = TaskState.GONE, verdict.code.reason(what=verdict.reason)
     elif verdict.location and task_key(verdict.location) != entry.key:
         entry.state, entry.parsed.redirect = TaskState.DONE, verdict.location[: urls.MAX_URL_LENGTH]
     else:
-        entry.reason = f"the archive holds no page, but {verdict.reason}"
+        entry.reason = Code.ARCHIVED_FAILURE.reason(what=verdict.reason)
     return entry
 
 
@@ -90,8 +88,8 @@ class Read(NamedTuple):
 
 
 def unless_taken_down(db: Database, in_force: Takedowns, entry: Entry) -> Entry:
-    takedown = takedowns.barring(db, in_force, entry.url, entry.capture)
-    return _without_page(entry, TaskState.REMOVED, str(takedown)) if takedown else entry
+    takedown = takedowns.barring(db, in_force, entry.url, entry.capture and entry.capture.body.digest)
+    return _without_page(entry, TaskState.REMOVED, takedown.as_reason()) if takedown else entry
 
 
 class Intake:
@@ -135,7 +133,7 @@ class Intake:
             state, best = stored.state, rank(stored.state, stored.date, gives_rows=stored.task.gives_rows)
         had_page = bool(best and best[-1])
         if entry.parsed.gives_rows and not had_page and not room.has_one_for(entry.url):
-            entry = _without_page(entry, TaskState.SKIPPED, HOST_IS_FULL)
+            entry = _without_page(entry, TaskState.SKIPPED, Code.HOST_IS_FULL.reason())
         if best is None or (state is not TaskState.REMOVED and entry.rank > best):
             winners[entry.key] = entry
             room.add(entry.url, entry.parsed.gives_rows - had_page)
@@ -160,29 +158,29 @@ class Intake:
             by_state[known[key].state].append(one)
         for before, updates in by_state.items():
             captures.keep_bodies(db, updates)
-            captures.conclude(unit, updates, before)
+            captures.conclude(unit, Event.IMPORT, before, updates)
         archives.backdate(db, [(known[key].task.id, entry.date) for key, entry in winners.items()])
         unit.close()
 
 
-def _unwanted(record: Record, url: str, source: SourcePlan) -> str | None:
+def _unwanted(record: Record, url: str, source: SourcePlan) -> Reason | None:
     content_type = record.headers.get("Content-Type", "")
     if not source.scope.wants_type(content_type):
-        return f"a download ({media.media_type(content_type)}) that `types` does not ask for"
+        return Code.DOWNLOAD.reason(type=media.media_type(content_type))
     if not content_type and (why := source.scope.unwanted_download(url)):
         return why
-    return record.flaw and _FLAWS[record.flaw]
+    return _FLAWS[record.flaw] if record.flaw else None
 
 
-def _keep(entry: Entry, record: Record) -> str | None:
+def _keep(entry: Entry, record: Record) -> Reason | None:
     """Make a page of the entry, or say why it is none."""
     document = Document(entry.url, record.headers, record.body)
     if document.kind in (Kind.SITEMAP, Kind.FEED) or urls.path(entry.url) in _POLICY_PATHS:
-        return NO_PAGE
+        return Code.NOT_A_PAGE.reason()
     try:
         title = document.page.title if document.page else None
     except ValueError as error:
-        return f"it could not be read: {error}"
+        return Code.UNREADABLE.reason(why=error)
     headers, media_type = headers_to_json(record.headers), media.media_type(document.content_type)
     entry.capture = Capture(record.status, headers, media_type, Body.of(record.body), fetched_at=record.date)
     entry.state, entry.parsed = (
@@ -223,5 +221,5 @@ class _Room:
         return queues.pages_begun(self._unit, self._source_id, host)[0] or 0
 
 
-def _without_page(entry: Entry, state: TaskState, reason: str) -> Entry:
+def _without_page(entry: Entry, state: TaskState, reason: Reason) -> Entry:
     return replace(entry, state=state, reason=reason, capture=None, parsed=ParseResult())

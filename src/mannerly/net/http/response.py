@@ -48,12 +48,12 @@ class IncomingResponse:
         stated = 0 if label or self._body.is_eof() else self._stated_length()
         if stated > limit and not truncate:
             raise Failed(Fault.TOO_LARGE, f"the body is over {limit:,} bytes")
-        decoder = _SizedDecoder(label, min(limit, SMALL_BODY))
+        decoder = Decoder(label, min(limit, SMALL_BODY))
         try:
             # A few coded bytes may decode to a huge body, so it is first tried as a small one.
             coded: list[bytes] = []
             if not await self._fits(decoder, deadline, coded):
-                decoder = _SizedDecoder(label, limit)
+                decoder = Decoder(label, limit)
                 await self._decode_large(decoder, deadline, coded, reservation, min(stated or limit, limit))
         except TimeoutError:
             raise Failed(Fault.TIMEOUT, "the body did not end in time") from None
@@ -90,7 +90,7 @@ class IncomingResponse:
         return True
 
     async def _decode_large(
-        self, decoder: "_SizedDecoder", deadline: float, coded: list[bytes], memory: Reservation, most: int
+        self, decoder: Decoder, deadline: float, coded: list[bytes], memory: Reservation, most: int
     ) -> None:
         """Start again with `coded`. During a wait aiohttp's buffer fills, and it stops reading the socket."""
         while coded or self._has_more():
@@ -134,9 +134,3 @@ class IncomingResponse:
 
     def _joined(self, name: str) -> str:
         return ",".join(self.headers.getall(name, ())).lower()
-
-
-class _SizedDecoder(Decoder):
-    @property
-    def size(self) -> int:
-        return self._limit - self._room

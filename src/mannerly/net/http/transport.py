@@ -22,7 +22,7 @@ from mannerly.net.faults import Failed, ProxyFailed, StreamCut
 from mannerly.net.http import hooks
 from mannerly.net.http.response import IncomingResponse
 from mannerly.net.http.sessions import Sessions
-from mannerly.net.memory import MemoryLimit, Reservation
+from mannerly.net.memory import OUT_OF_MEMORY, MemoryLimit, Reservation
 from mannerly.net.message import Message, Target, sendable
 from mannerly.net.resolver import Resolver
 from mannerly.net.transport import Request
@@ -30,7 +30,6 @@ from mannerly.parse import codings
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 MAX_IDLE = 256
-OUT_OF_MEMORY = "This machine ran out of memory. Lower --concurrency or max_size, and run the job again."
 
 
 class HttpTransport:

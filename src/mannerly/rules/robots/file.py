@@ -20,7 +20,7 @@ from mannerly.rules.robots.records import (
     extensions,
     read_records,
 )
-from mannerly.rules.robots.repair import repair
+from mannerly.rules.robots.repair import HARMLESS, IS_HTML, repair
 
 ABSURD_DELAY = 5 * units.MINUTE  # a longer one is obeyed too, but a person should know
 SMALL_FILE = 4096
@@ -62,6 +62,8 @@ class Robots:
     """The rules for AI-training crawlers that the file names. Those with the same rules share an entry."""
     review: tuple[str, ...]
     """Why a person should look. Each phrase goes on from "robots.txt"."""
+    is_unreadable: bool
+    """It has content, but none of a robots.txt: a maintenance page, say. Comments alone are readable."""
 
     @classmethod
     def parse(cls, body: bytes, agent: str) -> "Robots":
@@ -84,7 +86,9 @@ class Robots:
         request_rate = min(rates, key=lambda rate: rate.per_second, default=None)
         delay = max(crawl_delay or 0.0, request_rate.seconds / request_rate.count if request_rate else 0.0)
 
-        if (records or review) and not any(records):
+        has_content = bool(records) or any(phrase not in HARMLESS for phrase in review)
+        is_unreadable = not file.groups if IS_HTML in review else has_content and not any(records)
+        if is_unreadable:
             review.append("has nothing readable")
         if not file.groups and any(record.key in RULES and record.value for record in file.preamble):
             review.append("has rules but no User-agent line, so they bind nobody")
@@ -102,6 +106,7 @@ class Robots:
             preferences=tuple(map(_preference, said("content-signal") + said("content-usage"))),
             training_crawlers=_training_crawlers(file),
             review=tuple(review),
+            is_unreadable=is_unreadable,
         )
 
     def ruling(self, url: str) -> Ruling:

@@ -12,6 +12,9 @@ from collections.abc import Iterable, Iterator
 MAX_BYTES = 512 * 1024  # RFC 9309 §2.5 asks for at least 500 KiB
 MAX_GZIP_LAYERS = 3
 MAX_GZIP_MEMBERS = 100
+IS_HTML = "is wrapped in HTML"
+HARMLESS = IS_UTF_16, HAS_MARK, IS_NOT_UTF_8 = "is UTF-16", "starts with a byte order mark", "is not UTF-8"
+"""Repairs that a file of comments alone may need."""
 
 _GZIP = b"\x1f\x8b"
 _BOM = re.compile(rb"(?:\xef\xbb\xbf)+|\xef\xbb?(?![\x80-\xbf])")
@@ -34,10 +37,10 @@ def repair(body: bytes) -> tuple[Iterable[tuple[int, str]], list[str]]:
     cut = len(body) > MAX_BYTES
     body = body[:MAX_BYTES]
     if (codec := json.detect_encoding(body)).startswith("utf-16"):
-        repairs.append("is UTF-16")
+        repairs.append(IS_UTF_16)
         body = body.decode(codec, "replace").encode()
     elif mark := _BOM.match(body):
-        repairs.append("starts with a byte order mark")
+        repairs.append(HAS_MARK)
         body = body[mark.end() :]
     if cut:
         repairs.append(f"was cut at the limit of {MAX_BYTES // 1024} KiB")
@@ -46,13 +49,13 @@ def repair(body: bytes) -> tuple[Iterable[tuple[int, str]], list[str]]:
     try:
         text = body.decode()
     except UnicodeDecodeError:
-        repairs.append("is not UTF-8")
+        repairs.append(IS_NOT_UTF_8)
         text = body.decode(errors="surrogateescape")
 
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = enumerate(text.split("\n"), 1)
     if "<" in text and _WRAPPED.search(text):
-        return _unwrap(lines), [*repairs, "is wrapped in HTML"]
+        return _unwrap(lines), [*repairs, IS_HTML]
     return lines, repairs
 
 

@@ -1,0 +1,100 @@
+"""Why a task is in its state, and what a lane waits for.
+
+Code tests a reason's code and never its sentence. Stores hold the codes, so they never change.
+"""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Code(StrEnum):
+    # Not sent
+    DENIED = "denied"
+    TAKEDOWN = "takedown"
+    TRAP = "trap"
+    DOWNLOAD = "download"
+    PRIVATE_ADDRESS = "private-address"
+    OTHER_HOST = "other-host"
+    FILTERED = "filtered"
+    NO_CONTACT = "no-contact"
+    # Sent
+    RESPONSE = "response"
+    TOO_LARGE = "too-large"
+    OUT_OF_ATTEMPTS = "out-of-attempts"
+    OUT_OF_THROTTLES = "out-of-throttles"
+    WORKER_DIED = "worker-died"
+    # Received, but of no use
+    REDIRECT_LOOP = "redirect-loop"
+    TOO_MANY_REDIRECTS = "too-many-redirects"
+    TOO_MANY_LINKS = "too-many-links"
+    UNREADABLE = "unreadable"
+    API_ERROR = "api-error"
+    # Stored, but not wanted now
+    SET_ASIDE = "set-aside"
+    SUPERSEDED = "superseded"
+    # A record of an archive
+    LEFT_OUT = "left-out"
+    HOST_IS_FULL = "host-is-full"
+    NOT_A_PAGE = "not-a-page"
+    ARCHIVED_FAILURE = "archived-failure"
+    RECORD_TRUNCATED = "record-truncated"
+    RECORD_TOO_LARGE = "record-too-large"
+    RECORD_UNDECODABLE = "record-undecodable"
+    # What a lane waits for
+    PAGE_LIMIT = "page-limit"
+    NO_LIVE_PROXY = "no-live-proxy"
+    SHARED_ADDRESS = "shared-address"
+    POLICY = "policy"
+    POLICY_UNREADABLE = "policy-unreadable"
+
+    def reason(self, **parameters: object) -> "Reason":
+        return Reason(self, SENTENCES[self].format(**parameters))
+
+
+SENTENCES = {
+    Code.DENIED: "{rule}",
+    Code.TAKEDOWN: "takedown {id}: {why}",
+    Code.TRAP: "a trap: {why}",
+    Code.DOWNLOAD: "a download ({type}) that `types` does not ask for",
+    Code.PRIVATE_ADDRESS: "a private address that the job does not name",
+    Code.OTHER_HOST: '{what} another host. Start there, or add hosts = ["{host}"]',
+    Code.FILTERED: "`include` or `exclude` leaves it out",
+    Code.NO_CONTACT: "the job needs a contact to ask this host",
+    Code.RESPONSE: "{what}",
+    Code.TOO_LARGE: "{what}",
+    Code.OUT_OF_ATTEMPTS: "{what}, after {count} attempts",
+    Code.OUT_OF_THROTTLES: "{what}, {count} times",
+    Code.WORKER_DIED: "its worker died {count} times while fetching it",
+    Code.REDIRECT_LOOP: "a redirect loop",
+    Code.TOO_MANY_REDIRECTS: "more than {count} redirects in a row",
+    Code.TOO_MANY_LINKS: "it has more than {count:,} links; the first were taken",
+    Code.UNREADABLE: "it could not be read: {why}",
+    Code.API_ERROR: "the API answered with an error: {error}",
+    Code.SET_ASIDE: "the job no longer asks for it",
+    Code.SUPERSEDED: "its listing was started again",
+    Code.LEFT_OUT: "the job's filters now leave it out",
+    Code.HOST_IS_FULL: "its host has `max_pages_per_host` pages",
+    Code.NOT_A_PAGE: "a policy file, a sitemap or a feed",
+    Code.ARCHIVED_FAILURE: "the archive holds no page, but {what}",
+    Code.RECORD_TRUNCATED: "the archive holds only a part of it",
+    Code.RECORD_TOO_LARGE: "it is over `max_size`",
+    Code.RECORD_UNDECODABLE: "its record cannot be decoded",
+    Code.PAGE_LIMIT: "the page limit",
+    Code.NO_LIVE_PROXY: "a live exit",
+    Code.SHARED_ADDRESS: "other hosts on its address",
+    Code.POLICY: "{file}",
+    Code.POLICY_UNREADABLE: "{file} could not be read: {why}",
+}
+
+
+class Reason(NamedTuple):
+    code: str | None
+    """A `Code`. A takedown's has its id after a colon, and a sentence from format 1 may have none."""
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def code_of(reason: Reason | None) -> str | None:
+    return reason.code if reason else None

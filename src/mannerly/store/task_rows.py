@@ -1,0 +1,46 @@
+"""How a task is read from its row, and the conditions that several queries put on tasks."""
+
+from mannerly.model import RequestSpec
+from mannerly.rules.reasons import Reason
+from mannerly.rules.tasks import POLICY_ROLES, Role, Task, Trail
+from mannerly.store.database import Row, storable
+
+AT_ONCE, NEXT, FIRST = 0.0, -1.0, -2.0
+"""A task's `due_at` if it is a new link, a redirect's target, a policy file. A retry has a real time."""
+
+TASK_COLUMNS = (
+    "task.id, task.source_id, lane_id, task.url, role, depth, page, trail, attempts, throttles, capture_id, "
+    "gives_rows, task.due_at, spec"
+)
+OF_JOB = "lane_id IN (SELECT id FROM lane WHERE job_id = $1)"
+OF_SOURCE = "lane_id IN (SELECT id FROM lane WHERE source_id = $1)"
+IS_POLICY = "role IN ({})".format(", ".join(sorted(f"'{role}'" for role in POLICY_ROLES)))
+HAS_GUESSED_URL = """trail LIKE '%"code_page":%'"""
+
+_ROLES = {str(role): role for role in Role}
+
+
+class Where:
+    """A condition on tasks, with the arguments for its `$1`, `$2` and so on."""
+
+    def __init__(self, sql: str, *args: object) -> None:
+        self.sql, self.args = sql, args
+
+
+def task_from(row: Row) -> Task:
+    """From a row that begins with TASK_COLUMNS."""
+    identifier, source, lane, url, role, depth, page, trail = row[:8]
+    attempts, throttles, capture, gives_rows, due_at, spec = row[8:14]
+    return Task(
+        *(identifier, source, lane, url, _ROLES[role], depth, page, Trail.from_json(trail)),
+        *(attempts, throttles, capture, bool(gives_rows), due_at, RequestSpec.from_json(spec)),
+    )
+
+
+def reason_columns(reason: Reason | None) -> tuple[str | None, str | None]:
+    """Its code and its sentence."""
+    return (reason.code and str(reason.code), storable(reason.text)) if reason else (None, None)
+
+
+def reason_from(code: str | None, text: str | None) -> Reason | None:
+    return None if text is None else Reason(code, text)
