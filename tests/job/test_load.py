@@ -59,7 +59,7 @@ def test_an_encoding_goes_by_its_web_name_or_by_pythons(label, codec):
     assert Job.from_json(job.to_json()) == job
 
 
-@pytest.mark.parametrize("label", ["klingon", "base64", "x-user-defined", "é"])
+@pytest.mark.parametrize("label", ["klingon", "base64", "x-user-defined", "replacement", "é"])
 def test_an_unknown_encoding_is_refused(label):
     said = mistake(make_job, urls="list.txt", urls_encoding=label, as_flags=True)
     assert "--urls-encoding" in said
