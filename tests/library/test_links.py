@@ -1,12 +1,13 @@
 """`mannerly.crawl(links=function)`."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import mannerly
-from support.sites import json, page
+from support.sites import Reply, json, page
 
 
 def crawl(site, links, start="/", **keys):
@@ -132,3 +133,18 @@ def test_it_sees_the_headers_as_they_came(site, crawl):
     site["/"], seen = page("Home", headers={"Set-Cookie": "a=1"}), []
     crawl(site.url, links=lambda page: seen.append(page.headers.get("Set-Cookie")))
     assert seen == ["a=1"]
+
+
+def test_a_function_that_remembers_its_links_loses_none_when_starts_move_meanwhile(new_site):
+    sites, asked = [new_site() for _ in range(6)], []
+    for number, one in enumerate(sites):
+        one["/a/"] = Reply(status=302, headers={"Location": "/b/"}, delay=number * 0.1)
+        one["/b/"], one["/b/1"] = page("b", "/b/1"), page("1")
+
+    def once(seen):
+        asked.append(seen.url)
+        time.sleep(0.15)
+        return seen.all("a::attr(href)") if asked.count(seen.url) == 1 else []
+
+    summary = mannerly.crawl([one.url + "/a/" for one in sites], rate="unlimited", links=once)
+    assert (summary.rows, summary.complete, len(asked)) == (12, True, 12)

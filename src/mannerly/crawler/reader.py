@@ -64,14 +64,13 @@ class Reader:
         """After `body`: whether the page is one for the user's function."""
         return bool(self._callback) and self._parsed.gives_rows and self._task.role not in LEAF_ROLES
 
-    def choose(self, status: int, headers: Headers, body: bytes, fetched_at: float) -> None:
-        """After `body`: add what the user's function picks to the result."""
-        task, parsed, callback = self._task, self._parsed, self._callback
-        if callback and self.awaits_callback:
-            for href in callback.hrefs(task.url, status, headers, body, fetched_at):
-                url = urls.resolve(href, task.url)
-                if url and not (parsed.onward and url == parsed.onward.url):
-                    self._linker.add(url, Role.CHOSEN)
+    def add_chosen(self, hrefs: Iterable[str]) -> None:
+        """After `body`: add what the user's function picked to the result."""
+        onward = self._parsed.onward
+        for href in hrefs:
+            url = urls.resolve(href, self._task.url)
+            if url and not (onward and url == onward.url):
+                self._linker.add(url, Role.CHOSEN)
 
     def _read(self, headers: Headers, body: bytes) -> None:
         task, content_type = self._task, headers.get("Content-Type", "")

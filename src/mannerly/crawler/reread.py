@@ -51,6 +51,8 @@ class Rereader:
         self._batch: _Batch | None = None
         self._fresh: dict[int, Headers] = {}
         """New pages that the function has yet to see, with the headers that the store does not keep."""
+        self._chosen: dict[int | None, list[str]] = {}
+        """What the function picked, by capture, until it is stored. Asked twice, it might pick nothing."""
         self._is_scanning = True
         self._bookmarks: dict[int, tuple[int, int]] = {}
         """By source: the last task read, and how many to ask for next."""
@@ -143,7 +145,13 @@ class Rereader:
             return ParseResult()
         try:
             parsed = reader.body(stored.headers, body)
-            reader.choose(stored.status, self._fresh.get(task.id, stored.headers), body, stored.fetched_at)
+            if self._callback and reader.awaits_callback:
+                if task.capture_id not in self._chosen:
+                    headers = self._fresh.get(task.id, stored.headers)
+                    self._chosen[task.capture_id] = self._callback.hrefs(
+                        task.url, stored.status, headers, body, stored.fetched_at
+                    )
+                reader.add_chosen(self._chosen[task.capture_id])
         except Exception as error:
             return unreadable(task, error)
         return parsed
@@ -172,3 +180,4 @@ class Rereader:
             self._bookmarks[last.source_id] = last.id, len(batch.pages)
         for task, _ in found:
             self._fresh.pop(task.id, None)
+            self._chosen.pop(task.capture_id, None)
