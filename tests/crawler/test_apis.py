@@ -83,7 +83,7 @@ def test_a_cursor_that_leads_back_doubles_nothing(site, api, last):
 
 
 @pytest.mark.parametrize(
-    ("status", "total", "code"), [(404, None, 0), (400, 3, 0), (400, None, 3), (404, 4, 3)]
+    ("status", "total", "code"), [(404, None, 0), (400, 3, 0), (422, 3, 0), (400, None, 3), (404, 4, 3)]
 )
 def test_an_error_past_the_last_numbered_page(site, api, status, total, code):
     site["/items"] = [answer(0, total=total), Reply(status=status)]

@@ -3,7 +3,7 @@
 import pytest
 
 import mannerly
-from support.sites import DROP, HANG, Reply, cut, page, redirect, throttle
+from support.sites import DROP, HANG, Reply, cut, json, page, redirect, throttle
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -14,6 +14,11 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
         (Reply(status=404), "gone", 1),
         (Reply(status=410), "gone", 1),
         (Reply(status=400), "gone", 1),
+        (Reply(status=405), "gone", 1),
+        (Reply(status=414), "gone", 1),
+        (Reply(status=406), "refused", 1),
+        (Reply(status=422), "refused", 1),
+        (Reply(status=202), "failed", 5),
         (Reply(status=401), "refused", 1),
         (Reply(status=403), "refused", 1),
         (Reply(status=451), "refused", 1),
@@ -32,6 +37,45 @@ def test_an_answer_without_a_page(site, crawl, reply, state, requests):
     summary = crawl(site.url, max_size="1KB")
     assert (summary.tasks[state], summary.rows, len(site.visits("/p/0"))) == (1, 1, requests)
     assert summary.complete == (state == "gone")
+
+
+@pytest.mark.parametrize(("status", "state"), [(400, "failed"), (405, "failed"), (406, "refused")])
+def test_only_a_page_that_is_not_found_loses_its_row(site, crawl, status, state):
+    site.spread(1)
+    crawl(site.url)
+    site["/p/0"] = Reply(status=status)
+    summary = crawl(site.url, revisit="0s")
+    assert (summary.tasks[state], summary.rows, summary.complete) == (1, 2, False)
+
+
+def test_a_bad_request_for_a_start_is_a_failure(site, crawl):
+    site["/"] = Reply(status=400)
+    assert crawl(site.url).tasks["failed"] == 1
+
+
+@pytest.mark.parametrize("path", ["/", "/robots.txt"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(status=420),
+        Reply(status=430),
+        json({"message": "You have exceeded a secondary rate limit."}, status=403),
+        json({"error": {"code": "maxlag"}}, headers={"Retry-After": 0}),
+        Reply('<?xml version="1.0"?><api><error code="maxlag"/></api>', headers={"Retry-After": 0}),
+    ],
+)
+def test_a_throttle_in_other_words(site, crawl, path, reply):
+    site["/"] = page("Home")
+    site[path] = [reply, page("Home")]
+    summary = crawl(site.url)
+    assert (summary.throttled, summary.complete, len(site.visits(path))) == (1, True, 2)
+
+
+def test_retry_after_on_a_page_holds_the_budget_and_keeps_the_page(site, crawl):
+    site.spread(1)
+    site["/"] = page("Home", "/p/0", headers={"Retry-After": 600})
+    summary = crawl(site.url, max_wait="1s")
+    assert (summary.rows, summary.tasks["queued"], site.targets) == (1, 1, ["/"])
 
 
 def test_a_passing_fault_costs_no_page_and_goes_to_the_back(site, crawl):

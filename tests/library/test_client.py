@@ -33,6 +33,20 @@ def test_a_page_comes_after_robots_txt_decoded_and_audited(site, either_store, c
     assert cli("audit", "--check", "--json").json == {"requests": 2, "violations": []}
 
 
+@pytest.mark.parametrize(
+    "reply", [*(Reply(status=status) for status in (202, 400, 409, 422, 430)), text("Rate limit", status=403)]
+)
+def test_what_a_crawl_would_not_accept_is_returned_and_pauses_nothing(site, cli, quick_retries, reply):
+    site["/"] = reply
+
+    async def many():
+        async with mannerly.Client(rate="unlimited") as client:
+            return [(await client.get(site.url)).status for _ in range(11)]
+
+    assert asyncio.run(many()) == [reply.status] * len(site.pages)
+    assert cli("audit", "--check", "--json").json["violations"] == []
+
+
 def test_many_requests_at_once_keep_the_pace(site):
     site.otherwise = lambda visit: text(visit.target)
 

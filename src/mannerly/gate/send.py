@@ -19,10 +19,11 @@ from mannerly.net.memory import OUT_OF_MEMORY, MemoryLimit
 from mannerly.net.transport import Request, SendGuard, Transport
 from mannerly.parse import media, urls
 from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES
+from mannerly.rules.listing import is_past_the_end
 from mannerly.rules.reasons import Code
 from mannerly.rules.robots import Robots
 from mannerly.rules.tasks import POLICY_ROLES, ParseResult, Role, Task, is_named_sitemap
-from mannerly.rules.verdict import Result, Verdict, judge
+from mannerly.rules.verdict import Result, Verdict, for_task, judge
 from mannerly.store import bodies
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture
@@ -80,7 +81,7 @@ class Sender:
             response = await self.transport.fetch(request)
             if source.secrets:
                 hide_secrets(response, source.secrets)
-            verdict = judge(response, ticket.task.url, time.time())
+            verdict = _judge(response, ticket.task, source)
             fetched = FetchResult(ticket, response, verdict, revision=source.revision, epoch=plan.epoch)
             heed(fetched)
             body = await self._stored_body(fetched) if verdict.result is Result.UNCHANGED else response.body
@@ -175,6 +176,11 @@ class Sender:
             fetched.robots = Robots.parse(body, plan.job.agent)
         if ticket.task.role not in POLICY_ROLES:
             self.find_links(plan, fetched, status, headers, body)
+
+
+def _judge(response: Response, task: Task, source: SourcePlan) -> Verdict:
+    verdict, status = judge(response, task.url, time.time()), response.status
+    return for_task(verdict, status, task, is_past_the_end=is_past_the_end(task, status, source.source))
 
 
 def _conditions(headers: Headers) -> dict[str, str]:

@@ -12,7 +12,7 @@ from mannerly.gate.side_thread import SideThread
 from mannerly.model import Fault, Response
 from mannerly.net.transport import Request, SendGuard, Transport
 from mannerly.rules.tasks import Role
-from mannerly.rules.verdict import MAX_ATTEMPTS, Result, Verdict, judge
+from mannerly.rules.verdict import MAX_ATTEMPTS, Result, Verdict, for_caller, judge
 from mannerly.store.tickets import Ticket
 
 IDEMPOTENT = ("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE")  # RFC 9110 §9.2.2
@@ -97,4 +97,5 @@ def _was_not_acted_on(response: Response, verdict: Verdict) -> bool:
 
 def _judge(response: Response, call: Call) -> Verdict:
     asked_for_part = response.status == 206 and any(name.lower() == "range" for name in call.headers)
-    return judge(replace(response, status=200) if asked_for_part else response, call.url, time.time())
+    response = replace(response, status=200) if asked_for_part else response
+    return for_caller(judge(response, call.url, time.time()), response)

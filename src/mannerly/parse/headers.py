@@ -13,6 +13,7 @@ from mannerly.units import DAY, HOUR, LONGEST, MINUTE, parse_iso
 UNSTATED_RESET = MINUTE
 
 _EPOCH_SECONDS, _EPOCH_MILLISECONDS = 1e9, 1e12  # both were passed in 2001, and no window is that long
+_TEN_YEARS = 3653 * DAY
 _NUMBER = re.compile(r"-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)")
 _SPAN = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)(ms|[smhd])")
 _UNITS = {"ms": 0.001, "s": 1.0, "m": MINUTE, "h": HOUR, "d": DAY}
@@ -100,7 +101,7 @@ def _limits(headers: Headers, names: list[str]) -> Iterator[tuple[str, str]]:
 def _until_reset(reset: str, headers: Headers, now: float) -> float:
     number = _number(reset)
     if number is not None and number >= _EPOCH_SECONDS:
-        return (number / 1000 if number >= _EPOCH_MILLISECONDS else number) - _site_time(headers, now)
+        return _until_unix_time(number, headers, now)
     wait = _wait(reset, headers, now)
     return UNSTATED_RESET if wait is None else wait
 
@@ -109,11 +110,19 @@ def _wait(text: str, headers: Headers, now: float) -> float | None:
     """Seconds in "120", in "120, 120" (a proxy joined two lines), in "1m30s", or until a date."""
     numbers = [_number(part) for part in text.split(",")]
     if None not in numbers:
-        return max((number for number in numbers if number is not None and number >= 0), default=None)
+        longest = max((number for number in numbers if number is not None and number >= 0), default=None)
+        if longest is None or longest <= _TEN_YEARS:
+            return longest
+        wait = _until_unix_time(longest, headers, now)
+        return wait if wait > -DAY else None  # such as 999999999, which must not mean "at once"
     if not _SPAN.sub("", text).strip() and (spans := _SPAN.findall(text)):
         return sum(float(number) * _UNITS[unit] for number, unit in spans)
     moment = parse_date(text, now)
     return None if moment is None else moment - _site_time(headers, now)
+
+
+def _until_unix_time(number: float, headers: Headers, now: float) -> float:
+    return (number / 1000 if number >= _EPOCH_MILLISECONDS else number) - _site_time(headers, now)
 
 
 def _site_time(headers: Headers, now: float) -> float:

@@ -11,7 +11,7 @@ LATE, LATE_IN_COMPANY = 0.25, 5.0
 
 _REFUSED = ("refused", 3, "refusals")
 _THROTTLED = ("throttled", 10, "throttles")
-_RUNS = {401: _REFUSED, 403: _REFUSED, 451: _REFUSED, 429: _THROTTLED}
+_RUNS = dict.fromkeys(range(400, 500), _REFUSED) | dict.fromkeys((420, 429, 430), _THROTTLED)
 
 
 @dataclass(slots=True)

@@ -64,6 +64,7 @@ class Effect(StrEnum):
 
     SERVED = "served"  # any ordinary response, a 404 too
     THROTTLED = "throttled"
+    SLOWED = "slowed"  # a throttle that is handed to a user's own code, and never leads to a pause
     TROUBLED = "troubled"  # 5xx, a time-out, a dropped connection
     OVERLOADED = "overloaded"  # a 503 with no Retry-After: trouble, or a throttle as nginx sends it
     REFUSED = "refused"
@@ -103,6 +104,8 @@ def settled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jitter
         return _served(budget, limits, outcome, now)
     if effect is Effect.THROTTLED:
         return _throttled(budget, limits, outcome, now, jitter)
+    if effect is Effect.SLOWED:
+        return _held(budget, now, FIRST_BACKOFF, outcome.reason)
     if effect is Effect.TROUBLED:
         return _troubled(budget, outcome, now, jitter)
     if effect is Effect.OVERLOADED:

@@ -51,6 +51,9 @@ class Code(StrEnum):
         return Reason(self, SENTENCES[self].format(**parameters))
 
 
+PASSING = frozenset({Code.OUT_OF_ATTEMPTS, Code.OUT_OF_THROTTLES, Code.WORKER_DIED, Code.API_ERROR})
+"""A task that failed with one of these may well succeed another day, so a revisit asks for it again."""
+
 SENTENCES = {
     Code.DENIED: "{rule}",
     Code.TAKEDOWN: "takedown {id}: {why}",

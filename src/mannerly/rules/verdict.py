@@ -1,18 +1,22 @@
 """What a response means for its task and for its budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from mannerly.model import Fault, Response, TaskState
 from mannerly.parse import headers
-from mannerly.rules import redirects
+from mannerly.rules import redirects, throttle
 from mannerly.rules.budget import Effect
 from mannerly.rules.challenge import challenge
 from mannerly.rules.reasons import Code, Reason
-from mannerly.rules.tasks import Task
+from mannerly.rules.tasks import GIVEN_ROLES, Task
 
 MAX_ATTEMPTS = 5
 MAX_THROTTLES = 10
+
+_NOT_FOUND = (404, 410)
+_BAD_REQUEST = (400, 405, 414)
+_NOT_ALLOWED = (401, 403, 451)
 
 
 class Result(StrEnum):
@@ -69,12 +73,13 @@ class Verdict:
     wait: float | None = None
     """Seconds for which the site asked to be left alone."""
     location: str | None = None
-    is_overload: bool = False
+    special_effect: Effect | None = None
+    """If not the one that goes with its result."""
     code: Code = Code.RESPONSE
 
     @property
     def effect(self) -> Effect:
-        return Effect.OVERLOADED if self.is_overload else _CONSEQUENCES[self.result][1]
+        return self.special_effect or _CONSEQUENCES[self.result][1]
 
 
 @dataclass(slots=True)
@@ -91,7 +96,7 @@ def judge(response: Response, url: str, now: float) -> Verdict:
     status = response.status
     if status is None:
         return Verdict(_BY_FAULT[response.fault or Fault.DROPPED], response.detail)
-    asked = headers.retry_after(response.headers, now) if status >= 300 else None
+    asked = headers.retry_after(response.headers, now)
     wait = headers.spent_limit(response.headers, now) if asked is None else asked
     if kind := challenge(status, response.headers, response.body):
         return Verdict(Result.CHALLENGED, kind, wait)
@@ -100,7 +105,11 @@ def judge(response: Response, url: str, now: float) -> Verdict:
         return Verdict(_BY_FAULT[response.fault], response.detail, wait, code=code)
     if status == 206:
         return Verdict(Result.ERROR, "HTTP 206: only a part of the body", wait)
+    if status == 202:
+        return Verdict(Result.ERROR, "HTTP 202: the answer is not ready", wait)
     if status < 300:
+        if asked is not None and throttle.is_error_in_place_of_items(response.body):
+            return Verdict(Result.THROTTLED, f"HTTP {status} with an error", wait)
         return Verdict(Result.DONE, "", wait)
     said = f"HTTP {status}"
     if status == 304:
@@ -109,11 +118,38 @@ def judge(response: Response, url: str, now: float) -> Verdict:
         if not (target := redirects.target(status, response.headers, url)):
             return Verdict(Result.GONE, f"{said} to nowhere on the web", wait)
         return Verdict(Result.REDIRECT, said, wait, target)
-    if status == 429 or wait is not None:
+    if status in throttle.THROTTLE_STATUSES or wait is not None:
         return Verdict(Result.THROTTLED, said, wait)
+    if status == 403 and throttle.names_rate_limit(response.body):
+        return Verdict(Result.THROTTLED, f"{said} that names a rate limit")
     if status >= 500 or status == 408:
-        return Verdict(Result.ERROR, said, is_overload=status == 503)
-    return Verdict(Result.REFUSED if status in (401, 403, 451) else Result.GONE, said)
+        return Verdict(Result.ERROR, said, special_effect=Effect.OVERLOADED if status == 503 else None)
+    if status in _BAD_REQUEST:
+        return Verdict(Result.FAILED, said, special_effect=Effect.SERVED)
+    return Verdict(Result.GONE if status in _NOT_FOUND else Result.REFUSED, said)
+
+
+def for_task(verdict: Verdict, status: int | None, task: Task, *, is_past_the_end: bool) -> Verdict:
+    """An error loses nothing where no page was to be expected: at a broken link, or past the last page."""
+    is_mere_link = not (task.role in GIVEN_ROLES or task.page or task.gives_rows)
+    is_harmless = is_past_the_end or (status in _BAD_REQUEST and is_mere_link)
+    if is_harmless and verdict.result in (Result.FAILED, Result.REFUSED):
+        return Verdict(Result.GONE, verdict.reason)
+    return verdict
+
+
+def for_caller(verdict: Verdict, response: Response) -> Verdict:
+    """A user's own code knows what its API means by a 202 or a 422: it gets them, and nothing is paused."""
+    status, result = response.status, verdict.result
+    if status is None or response.fault:
+        return verdict
+    if status < 300 and status != 206 and result in (Result.ERROR, Result.THROTTLED):
+        return Verdict(Result.DONE, "", verdict.wait)
+    if result is Result.THROTTLED and status != 429 and verdict.wait is None:
+        return replace(verdict, result=Result.FAILED, special_effect=Effect.SLOWED)
+    if result in (Result.FAILED, Result.REFUSED) and status not in _NOT_ALLOWED:
+        return Verdict(Result.GONE, verdict.reason)
+    return verdict
 
 
 def next_state(task: Task, verdict: Verdict) -> NextState:
