@@ -11,7 +11,7 @@ from mannerly.errors import StoreError
 from mannerly.text import counted
 
 if TYPE_CHECKING:
-    from mannerly.export.takedown import Receipt
+    from mannerly.takedown import Receipt
 
 
 def takedown(
@@ -23,7 +23,7 @@ def takedown(
 ) -> None:
     """Erase pages, block them for good, and print a receipt.
 
-    Their identical copies go too, from every job in the store.
+    Their identical copies go too, from every job in the store. Near copies are listed.
 
     \b
     Examples:
@@ -31,8 +31,8 @@ def takedown(
       mannerly takedown https://news.example/people/42 --reason "case 4711" > receipt.txt
       mannerly takedown news.example --reason "the owner's letter of 1 May"
     """
-    from mannerly.export.takedown import preview, take_down
     from mannerly.store import open_store
+    from mannerly.takedown import preview, take_down
 
     with open_store(store) as db:
         receipt = (preview if dry_run else take_down)(db, what, reason)
@@ -65,6 +65,8 @@ def _lines(receipt: "Receipt") -> Iterator[str]:
     sections = [
         ("URLs covered", receipt.urls, "none is in the store; if you expected some, check the spelling"),
         ("Identical copies", receipt.copies, "none"),
+        ("Near copies, which are NOT erased, but stay out of corpora", receipt.near_copies, ""),
+        ("Near copies may have been missed", receipt.unchecked, ""),
         ("Redirect targets that are NOT covered", receipt.redirects, ""),
         ("Exports and corpora that held them, which you must delete or make again", held, "none on record"),
         ("Where the content may remain", receipt.remains, ""),
@@ -83,7 +85,10 @@ def _as_json(receipt: "Receipt") -> dict[str, object]:
         "pattern": receipt.takedown.pattern,
         "reason": receipt.takedown.reason,
         "at": iso_time(receipt.at),
-        **{name: getattr(receipt, name) for name in ("urls", "copies", "bodies", "redirects")},
+        **{
+            name: getattr(receipt, name)
+            for name in ("urls", "copies", "near_copies", "unchecked", "bodies", "redirects")
+        },
         "deliveries": [one._asdict() | {"made_at": iso_time(one.made_at)} for one in receipt.deliveries],
         "remains": receipt.remains,
     }

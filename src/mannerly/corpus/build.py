@@ -14,7 +14,7 @@ from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.card import card
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.contamination import Benchmarks
-from mannerly.corpus.duplicates import DuplicateIndex
+from mannerly.corpus.duplicates import NEAR, DuplicateIndex
 from mannerly.corpus.folder import Folder, LocalFolder
 from mannerly.corpus.manifest import CARD, DATA, EXCLUDED, Tally, write_manifest
 from mannerly.corpus.permissions import Permissions
@@ -27,7 +27,7 @@ from mannerly.errors import MachineError
 from mannerly.export.texts import workload
 from mannerly.gate.settings import Settings
 from mannerly.pool.workers import open_pool
-from mannerly.store import Database, deliveries, jobs, locate, open_store, overview
+from mannerly.store import Database, deliveries, jobs, locate, open_store, overview, takedowns
 from mannerly.store.jobs import StoredJob
 from mannerly.units import iso_time
 
@@ -115,10 +115,11 @@ class _Build:
         draft.mkdir()
         with (
             DuplicateIndex(draft.with_name("duplicates.db"), recipe.similarity) as index,
+            DuplicateIndex(draft.with_name("erased.db"), min(recipe.similarity, NEAR)) as erased,
             (draft / EXCLUDED).open("wb") as excluded,
         ):
             selection = Selection(
-                self.db, recipe.purpose, self.permissions, index, self.benchmarks, excluded, progress
+                self.db, recipe.purpose, self.permissions, index, erased, self.benchmarks, excluded, progress
             )
             shards = write_shards(draft / DATA, recipe.format, selection.documents(self.stored, build_queue))
         built_at = iso_time(self.db.now())
@@ -131,7 +132,8 @@ class _Build:
     def _is_overtaken(self, selection: Selection) -> bool:
         """The record comes first, so that every takedown either is seen here or names this corpus."""
         deliveries.record(self.db, "corpus", self.folder.place, self.stored.job.name, selection.held)
-        return bool(deliveries.taken_down(self.db, selection.held))
+        has_new_texts = takedowns.fingerprints(self.db) != selection.erased_texts
+        return has_new_texts or bool(deliveries.taken_down(self.db, selection.held))
 
     def _pages(self) -> int:
         counts = overview.counts(self.db, self.stored.id)

@@ -17,7 +17,7 @@ from mannerly.version import __version__
 MOST_ROWS = 200
 
 _REASONS = {
-    Reason.TAKEDOWN: "Erased on request",
+    Reason.TAKEDOWN: "Erased on request, or a near copy of a page that was",
     Reason.OPT_OUT: "The site rules this purpose out, or did when the page was fetched",
     Reason.LICENSE: "No accepted licence covers it",
     Reason.QUALITY: "No text, or none worth keeping",

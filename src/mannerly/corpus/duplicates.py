@@ -107,11 +107,23 @@ class DuplicateIndex:
         """The earlier document that this one copies. If there is none, this one is remembered."""
         match, keys = self._look_up(fingerprint)
         if not match:
-            with self._disk():
-                values = [id, fingerprint[:DIGEST_SIZE], fingerprint]
-                number = self._db.execute("INSERT INTO document VALUES (NULL, ?, ?, ?)", values).lastrowid
-                self._db.executemany("INSERT INTO band VALUES (?, ?)", [(key, number) for key in keys])
+            self._insert(id, fingerprint, keys)
         return match
+
+    def find(self, fingerprint: bytes) -> Match | None:
+        return self._look_up(fingerprint)[0]
+
+    def add(self, id: str, fingerprint: bytes) -> None:  # noqa: A002
+        """Remember it even if it is a near copy, since a third text may be near to it alone."""
+        match, keys = self._look_up(fingerprint)
+        if not (match and match.exact):
+            self._insert(id, fingerprint, keys)
+
+    def _insert(self, id: str, fingerprint: bytes, keys: list[int]) -> None:  # noqa: A002
+        with self._disk():
+            values = [id, fingerprint[:DIGEST_SIZE], fingerprint]
+            number = self._db.execute("INSERT INTO document VALUES (NULL, ?, ?, ?)", values).lastrowid
+            self._db.executemany("INSERT INTO band VALUES (?, ?)", [(key, number) for key in keys])
 
     def _look_up(self, fingerprint: bytes) -> tuple[Match | None, list[int]]:
         """With the keys of those of its bands that have room."""

@@ -33,6 +33,8 @@ class Candidate(NamedTuple):
     document: CorpusRecord
     fingerprint: str
     """In hex."""
+    unmasked: str
+    """The fingerprint of the text before it was masked, as a takedown keeps one."""
     masked: dict[str, int]
     rsl_files: list[str]
 

@@ -102,8 +102,13 @@ class RecordBuilder:
             signals=[*map(str, signals), *(UNCHECKED + gap for gap in raw.policy.unchecked)],
         )
         rsl_files = rights.rsl_links(stored.url, stored.headers, document.readable_page)
+        own = fingerprint(text).hex()
         return Candidate(
-            record, fingerprint(text).hex(), dict(masked + masked_in_title + masked_in_author), rsl_files
+            record,
+            own,
+            fingerprint(found.text).hex() if masked else own,
+            dict(masked + masked_in_title + masked_in_author),
+            rsl_files,
         )
 
     def _signals(self, document: Document, then: Site, now: Site) -> list[rights.Signal]:

@@ -29,6 +29,7 @@ class Selection:
         purpose: Purpose,
         permissions: Permissions,
         index: DuplicateIndex,
+        erased: DuplicateIndex,
         benchmarks: Benchmarks,
         excluded: BinaryIO,
         progress: Callable[[int], None],
@@ -36,7 +37,11 @@ class Selection:
         self.tally, self.held = Tally(), Held()
         self._db, self._purpose, self._permissions, self._index = db, purpose, permissions, index
         self._benchmarks, self._excluded, self._progress = benchmarks, excluded, progress
-        self._takedowns = takedowns.in_force(db)
+        self._takedowns, self._erased = takedowns.in_force(db), erased
+        self.erased_texts = takedowns.fingerprints(db)
+        """Those that this pass knows of."""
+        for number, fingerprint in self.erased_texts:
+            erased.add(str(number), fingerprint)
 
     def documents(self, stored: StoredJob, build_queue: BuildQueue) -> Iterator[CorpusRecord]:
         for source_id, entry in stored.sources.items():
@@ -72,11 +77,18 @@ class Selection:
         if isinstance(outcome, Exclusion):
             return outcome
         return (
-            self._by_rsl_files(source, outcome)
+            self._as_erased(outcome)
+            or self._by_rsl_files(source, outcome)
             or self._as_benchmark(outcome)
             or self._as_copy(outcome)
             or outcome
         )
+
+    def _as_erased(self, candidate: Candidate) -> Exclusion | None:
+        if self.erased_texts and (match := self._erased.find(bytes.fromhex(candidate.unmasked))):
+            detail = f"a near copy of a page that takedown {match.id} erased"
+            return Exclusion(candidate.document["url"], Reason.TAKEDOWN, detail)
+        return None
 
     def _by_rsl_files(self, source: Source, candidate: Candidate) -> Exclusion | None:
         """What the files say joins the document's signals."""

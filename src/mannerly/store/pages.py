@@ -73,6 +73,18 @@ def as_of(
     return _pages(db, chosen, source_id, 0, with_bodies, moment)
 
 
+def of_tasks(db: Database, task_ids: list[int], *, every_version: bool) -> Iterator[tuple[int, StoredPage]]:
+    """These tasks' pages with their bodies, each after its source's id."""
+    sql = f"""SELECT source_id, {_columns("capture", True)} FROM task JOIN capture ON task_id = task.id
+              WHERE task.id = ANY($1) AND digest IS NOT NULL AND capture.gives_rows
+              {"" if every_version else "AND capture.id = capture_id"} ORDER BY capture.id"""
+    for start in range(0, len(task_ids), BATCH_WITH_BODIES):
+        for source_id, *row in db.rows(sql, task_ids[start : start + BATCH_WITH_BODIES]):
+            page = StoredPage(*row)
+            if packed := bodies.of(db).get([page.digest]).get(page.digest):
+                yield source_id, replace(page, packed=packed)
+
+
 def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
     """The URLs of the pages that `of_source` gave at `moment`, and that a takedown has erased."""
     chosen = f"task.id, url FROM task JOIN {_EARLIER} WHERE {_EVER} AND {_IS_ERASED}"

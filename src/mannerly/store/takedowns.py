@@ -3,7 +3,7 @@
 An erased capture keeps its row, emptied, so that `export --since` can tell that its page was dropped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from mannerly.rules.takedowns import Takedown, Takedowns, host_test
@@ -89,6 +89,28 @@ def copies(db: Database, takedown: Takedown, task_ids: list[int]) -> list[Covere
     return [Covered(*row) for row in found if row[0] not in own]
 
 
+def keep_fingerprints(db: Database, takedown: Takedown, fingerprints: Collection[bytes]) -> None:
+    with db.transaction():
+        sql = "INSERT INTO erased_text VALUES ($1, $2) ON CONFLICT DO NOTHING"
+        db.each(sql, [(takedown.id, one) for one in fingerprints])
+
+
+def fingerprints(db: Database, takedown: Takedown | None = None) -> list[tuple[int, bytes]]:
+    """Those of the texts that one takedown has erased, or any, each with the takedown's id."""
+    sql = "SELECT takedown_id, fingerprint FROM erased_text WHERE $1 IN (0, takedown_id) ORDER BY 1, 2"
+    return [(number, one) for number, one in db.rows(sql, takedown.id if takedown else 0)]
+
+
+def neighbours(db: Database, takedown: Takedown, most: int) -> tuple[list[int], int]:
+    """The ids of tasks that have a page, first those on the takedown's hosts, and how many are left over."""
+    ids = db.column(
+        """SELECT task.id FROM task JOIN lane ON lane.id = lane_id WHERE gives_rows
+           ORDER BY origin_id = ANY($1) DESC, task.id LIMIT $2""",
+        *(_origin_ids(db, takedown), most),
+    )
+    return ids, db.value("SELECT count(*) FROM task WHERE gives_rows") - len(ids) if len(ids) == most else 0
+
+
 def count_bodies(db: Database, task_ids: list[int]) -> int:
     return int(db.value(f"SELECT count(DISTINCT digest) FROM ({_DIGESTS}) AS found", task_ids, EMPTY_DIGEST))
 
@@ -129,10 +151,14 @@ def _expire_policies(db: Database, is_erased: str, takedown_id: int) -> None:
     db.run("UPDATE origin SET policy_id = 0 WHERE id = ANY($1)", origin_ids)
 
 
+def _origin_ids(db: Database, takedown: Takedown) -> list[int]:
+    on_host = host_test(takedown.pattern)
+    return [origin_id for origin_id, host in db.rows("SELECT id, host FROM origin") if on_host(host)]
+
+
 def _covered_rows(db: Database, takedown: Takedown, sql: str) -> Iterator[Row]:
     """`sql` gives an id and a URL first, for the origins in $1."""
-    on_host, covering = host_test(takedown.pattern), Takedowns([takedown]).covering
-    origin_ids = [origin_id for origin_id, host in db.rows("SELECT id, host FROM origin") if on_host(host)]
+    origin_ids, covering = _origin_ids(db, takedown), Takedowns([takedown]).covering
     after = 0
     while origin_ids and (rows := db.rows(f"{sql} AND id > $2 ORDER BY id LIMIT {BATCH}", origin_ids, after)):
         yield from (row for row in rows if covering(row[1]))

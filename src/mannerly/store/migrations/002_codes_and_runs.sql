@@ -52,6 +52,13 @@ CREATE TABLE pack_entry (
     size bigint NOT NULL -- unpacked
 );
 
+-- The fingerprint of each text that a takedown erased, by which its near copies are known.
+CREATE TABLE erased_text (
+    takedown_id bigint NOT NULL REFERENCES takedown,
+    fingerprint bytea NOT NULL,
+    PRIMARY KEY (takedown_id, fingerprint)
+);
+
 -- Format 1 told these reasons apart by their sentences. Its other reasons keep only their text.
 UPDATE task SET reason_code = CASE
         WHEN reason = 'the job no longer asks for it' THEN 'set-aside'

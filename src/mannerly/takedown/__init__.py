@@ -1,5 +1,7 @@
 """A takedown, from the block to the receipt. One that is cut short can be run again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from mannerly.errors import StoreError, UsageError
@@ -10,6 +12,8 @@ from mannerly.store.deliveries import Delivery
 from mannerly.store.scrub import scrub
 from mannerly.store.takedowns import Covered
 from mannerly.store.unit import transaction
+from mannerly.takedown import near_copies
+from mannerly.text import counted
 
 LONGEST_REASON = 1000
 
@@ -26,6 +30,10 @@ class Receipt:
     redirects: list[str]
     """Where covered URLs lead to pages that are not covered."""
     deliveries: list[Delivery]
+    near_copies: list[str] = field(default_factory=list)
+    """Other URLs with much the same text. They are still stored."""
+    unchecked: list[str] = field(default_factory=list)
+    """Where near copies were not sought, and why."""
     remains: list[str] = field(default_factory=list)
     """Where in the store's files the content may still be."""
     trouble: str | None = None
@@ -35,7 +43,11 @@ class Receipt:
 def preview(db: Database, what: str, reason: str) -> Receipt:
     """The receipt that a takedown would give."""
     takedown = Takedown(0, _pattern(what), storable(reason))
-    receipt, task_ids = _survey(db, takedown, takedowns.covered(db, takedown), db.now())
+    covered = takedowns.covered(db, takedown)
+    receipt, task_ids = _survey(db, takedown, covered, db.now())
+    with _noting_failure(receipt.unchecked):
+        erased = near_copies.fingerprints(db, [one.task_id for one in covered])
+        task_ids |= _find_near_copies(db, receipt, erased, task_ids)
     receipt.deliveries = _deliveries(db, takedown, task_ids)
     return receipt
 
@@ -46,15 +58,23 @@ def take_down(db: Database, what: str, reason: str) -> Receipt:
     # The block comes first. Nothing covered is stored after it, so the search needs no lock.
     takedown = takedowns.block(db, _pattern(what), storable(reason))
     covered = takedowns.covered(db, takedown)
+    with _noting_failure(unchecked := list[str]()):
+        takedowns.keep_fingerprints(
+            db, takedown, near_copies.fingerprints(db, [one.task_id for one in covered])
+        )
     with transaction(db, exclusive=True) as unit:
         receipt, task_ids = _survey(db, takedown, covered, unit.now)
         takedowns.erase(unit, takedown, [one.task_id for one in covered])
-    receipt.deliveries = _deliveries(db, takedown, task_ids)
     try:
         receipt.remains = scrub(db)
     except StoreError as error:
         receipt.remains = ["The store's free pages and write-ahead log, until the takedown is run again."]
         receipt.trouble = str(error)
+    receipt.unchecked += unchecked
+    with _noting_failure(receipt.unchecked):
+        erased = {one for _, one in takedowns.fingerprints(db, takedown)}
+        task_ids |= _find_near_copies(db, receipt, erased, task_ids)
+    receipt.deliveries = _deliveries(db, takedown, task_ids)
     return receipt
 
 
@@ -80,6 +100,29 @@ def _survey(db: Database, takedown: Takedown, covered: list[Covered], now: float
         deliveries=[],
     )
     return receipt, {*task_ids, *(one.task_id for one in copies)}
+
+
+def _find_near_copies(db: Database, receipt: Receipt, erased: set[bytes], known: set[int]) -> set[int]:
+    """Put them in the receipt, and return their tasks' ids."""
+    if not erased:
+        return set()
+    task_ids, rest = takedowns.neighbours(db, receipt.takedown, near_copies.MOST_COMPARED)
+    found = near_copies.search(db, erased, [one for one in task_ids if one not in known])
+    receipt.near_copies = sorted({one.url for one in found})
+    if rest:
+        receipt.unchecked.append(
+            f"{counted(rest, 'more page')} went uncompared. A corpus compares all of its own."
+        )
+    return {one.task_id for one in found}
+
+
+@contextmanager
+def _noting_failure(unchecked: list[str]) -> Iterator[None]:
+    """Nothing that goes wrong with a page's text may keep it from being erased, or cost the receipt."""
+    try:
+        yield
+    except Exception as error:
+        unchecked.append(f"The pages' text could not be compared. {error}")
 
 
 def _deliveries(db: Database, takedown: Takedown, task_ids: set[int]) -> list[Delivery]:

@@ -8,9 +8,9 @@ import pytest
 
 import mannerly
 from mannerly.export import rows as rows_module
-from mannerly.export.takedown import take_down
 from mannerly.store import deliveries, open_store, scrub
 from mannerly.store.database import PATIENCE
+from mannerly.takedown import take_down
 from support.commands import wait_for
 from support.sites import Reply, page, redirect, text
 
