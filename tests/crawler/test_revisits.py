@@ -3,6 +3,7 @@
 import threading
 import time
 
+from mannerly.store import open_store
 from mannerly.units import iso_time
 from support.commands import wait_for
 from support.sites import Reply, page, redirect
@@ -33,6 +34,32 @@ def test_every_page_is_asked_for_once_more_on_its_conditions(site, either_store,
         (one.headers["If-None-Match"], one.headers["If-Modified-Since"]) for one in site.visits("/same")
     ]
     assert conditions == [(None, None), ('W/"1"', DATE), ('W/"1"', DATE)]
+
+
+def test_only_another_body_or_other_rights_make_a_new_version(site, either_store, crawl):
+    site["/"] = [
+        page("Home", headers={"ETag": '"1"'}),
+        Reply(status=304),
+        page("Home", headers={"ETag": '"2"'}),
+        Reply(status=304, headers={"X-Robots-Tag": "noai"}),
+        page("Edited"),
+    ]
+    times, versions = [], []
+    for _ in range(5):
+        times += crawl(site.url, *AGAIN).column("fetched_at")
+        with open_store() as db:
+            versions.append(db.value("SELECT count(*) FROM capture"))
+    assert versions == [1, 1, 1, 2, 3]
+    assert times == sorted(set(times))
+    assert [one.headers["If-None-Match"] for one in site.pages] == [None, '"1"', '"1"', '"2"', '"2"']
+
+
+def test_a_date_with_no_time_covers_its_whole_day(site, crawl, sitemap):
+    site["/sitemap.xml"], site["/a"] = sitemap("/a"), [page("Morning"), page("Evening")]
+    today = iso_time(time.time() + 60)[:10]
+    crawl(site.url + "/sitemap.xml")
+    site["/sitemap.xml"] = sitemap(("/a", today))
+    assert crawl(site.url + "/sitemap.xml", "--revisit", "30d").column("title") == ["Evening"]
 
 
 def test_younger_pages_are_left_alone(site, crawl):

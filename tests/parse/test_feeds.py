@@ -44,6 +44,10 @@ def test_atom_gives_the_page_and_not_its_other_links():
     ]
 
 
+def test_a_date_with_no_time_covers_its_whole_day():
+    assert read(rss("<link>1</link><pubDate>2023-12-31</pubDate>")) == [Entry(BLOG + "1", NEW_YEAR)]
+
+
 def test_rdf_is_a_feed_too():
     namespaces = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/"'
     assert read(f"<rdf:RDF {namespaces}><item><link>1</link></item></rdf:RDF>") == [Entry(BLOG + "1")]

@@ -30,15 +30,18 @@ def outcome(body):
 
 
 def test_an_index_lists_sitemaps():
-    body = f"<s:sitemapindex><s:sitemap><s:lastmod>2024</s:lastmod><s:loc>{SITE}/a</s:loc></s:sitemap>"
+    body = f"<s:sitemapindex><s:sitemap><s:lastmod>2023</s:lastmod><s:loc>{SITE}/a</s:loc></s:sitemap>"
     assert list(read(body)) == [Entry(SITE + "/a", NEW_YEAR, is_sitemap=True)]
 
 
 @pytest.mark.parametrize(
     ("text", "lastmod"),
     [
-        ("2024-01", NEW_YEAR),
-        (" <![CDATA[2024-01-01]]> ", NEW_YEAR),
+        ("2023-12", NEW_YEAR),
+        (" <![CDATA[2023-12-31]]> ", NEW_YEAR),
+        ("2023-12-31-05:00", NEW_YEAR + 5 * 3600),
+        ("2023-02-30", None),
+        ("0000", None),
         ("2024-01-01T09:00+09:00", NEW_YEAR),
         ("2024-01-01 00:00:00.5z", NEW_YEAR + 0.5),
         ("0000-00-00", None),

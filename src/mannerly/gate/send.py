@@ -171,7 +171,11 @@ class Sender:
         if result in (Result.DONE, Result.UNCHANGED):
             media_type = media.media_type(headers.get("Content-Type", ""))
             robots_id = None if ticket.permission else ticket.site.robots_id
-            fetched.capture = Capture(status, headers_to_json(headers), media_type, Body.of(body), robots_id)
+            kept = Body.of(body)
+            is_repeat = bool(ticket.stored and ticket.stored.is_repeated_by(status, headers, kept.digest))
+            fetched.capture = Capture(
+                status, headers_to_json(headers), media_type, kept, robots_id, None, is_repeat
+            )
         if ticket.task.role is Role.ROBOTS and fetched.capture:
             fetched.robots = Robots.parse(body, plan.job.agent)
         if ticket.task.role not in POLICY_ROLES:

@@ -1,14 +1,15 @@
 """What a sitemap or a feed lists, and what was lost of it."""
 
 import re
+from calendar import monthrange
 from dataclasses import dataclass
 from functools import lru_cache
 
-from mannerly.units import parse_iso
+from mannerly.units import DAY, parse_iso
 
 CUT_SHORT = "it is cut short"
 
-_YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-([0-9]{2}))?")
+_WITHOUT_TIME = re.compile(r"([0-9]{4})(?:-(0[1-9]|1[0-2])(?:-([0-9]{2})(Z|[+-][0-9]{2}:[0-9]{2})?)?)?")
 _OTHER_SCHEME = re.compile(r"(?!https?:)(?:[a-z][a-z0-9+-]*+://|mailto:|tel:|urn:|magnet:)", re.IGNORECASE)
 
 
@@ -21,11 +22,13 @@ class Entry:
 
 @lru_cache(maxsize=256)  # a sitemap's entries tend to share their dates
 def w3c_time(text: str) -> float | None:
-    """A W3C date, from a bare year to a full timestamp. Without a zone it is in UTC."""
+    """The last moment that a W3C date can mean: a day, a month or a year ends. By default it is in UTC."""
     text = text.strip().upper()
-    if coarse := _YEAR_OR_MONTH.fullmatch(text):
-        text = f"{coarse[1]}-{coarse[2] or '01'}-01"
-    return parse_iso(text)
+    if not (coarse := _WITHOUT_TIME.fullmatch(text)):
+        return parse_iso(text)
+    year, month, zone = coarse[1], coarse[2] or "12", coarse[4] or ""
+    last_day = parse_iso(f"{year}-{month}-{coarse[3] or monthrange(int(year), int(month))[1]}T00:00{zone}")
+    return None if last_day is None else last_day + DAY
 
 
 def names_no_page(href: str) -> bool:

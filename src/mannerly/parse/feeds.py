@@ -117,8 +117,10 @@ def _as_text(section: re.Match[str]) -> str:
 
 
 def _time_of(entry: dict[str, Any]) -> float | None:
-    changed = dict(entry).get("updated_parsed") or entry.get("published_parsed")
-    return timegm(changed) if changed and changed.tm_year > 0 else None
+    key = "updated" if dict(entry).get("updated_parsed") else "published"
+    if not (changed := entry.get(f"{key}_parsed")) or changed.tm_year <= 0:
+        return None
+    return w3c_time(entry[key][:64]) or timegm(changed)  # feedparser takes a day for its first moment
 
 
 def _page_of(entry: dict[str, Any]) -> object:

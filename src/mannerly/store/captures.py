@@ -13,6 +13,12 @@ from mannerly.store.database import Database, storable
 from mannerly.store.tasks import Change, Event
 from mannerly.store.unit import UnitOfWork
 
+# These say what a body is, where it leads or how it may be used, so a change in one is a new version.
+_OF_THE_CONTENT = (
+    *("Content-Type", "Content-Disposition", "Link", "Refresh"),
+    *("X-Robots-Tag", "Content-Signal", "Content-Usage", "TDM-Reservation", "TDM-Policy"),
+)
+
 
 class Capture(NamedTuple):
     """A response to keep."""
@@ -24,6 +30,8 @@ class Capture(NamedTuple):
     robots_id: int | None = None
     fetched_at: float | None = None
     """If not now."""
+    is_repeat: bool = False
+    """It says what the task's stored response says."""
 
 
 class StoredResponse(NamedTuple):
@@ -33,6 +41,11 @@ class StoredResponse(NamedTuple):
     headers: Headers
     digest: bytes
     fetched_at: float
+
+    def is_repeated_by(self, status: int, headers: Headers, digest: bytes) -> bool:
+        return (status, digest) == (self.status, self.digest) and all(
+            headers.getall(name, []) == self.headers.getall(name, []) for name in _OF_THE_CONTENT
+        )
 
 
 @dataclass(slots=True)
@@ -62,7 +75,19 @@ def stored(db: Database, capture_id: int) -> StoredResponse | None:
 def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequence[TaskUpdate]) -> None:
     """Write each task's new state with its capture. The bodies must be kept in the same transaction."""
     now, db = unit.now, unit.db
-    recorded = [one for one in updates if one.capture or (one.task.capture_id and _loses_page(one))]
+    db.each(
+        "UPDATE capture SET fetched_at = $2, headers = $3, robots_id = $4 WHERE id = $1",
+        [
+            (one.task.capture_id, now, kept.headers, kept.robots_id)
+            for one in updates
+            if (kept := _repeat(one))
+        ],
+    )
+    recorded = [
+        one
+        for one in updates
+        if (not _repeat(one) if one.capture else one.task.capture_id and _loses_page(one))
+    ]
     capture_ids = db.insert(
         """INSERT INTO capture (task_id, fetched_at, stored_at, status, headers, media_type, title, digest,
                                 robots_id, gives_rows) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)""",
@@ -92,7 +117,7 @@ def keep_bodies(db: Database, updates: Sequence[TaskUpdate], others: Sequence[Bo
 def _change(one: TaskUpdate, new_capture_id: int | None) -> Change:
     page = one.task.capture_id, one.task.gives_rows
     if one.capture:
-        page = new_capture_id, one.parsed.gives_rows
+        page = new_capture_id or one.task.capture_id, one.parsed.gives_rows
     elif _loses_page(one):
         page = None, False
     return Change(
@@ -106,6 +131,12 @@ def _change(one: TaskUpdate, new_capture_id: int | None) -> Change:
         one.revision,
         one.parsed,
     )
+
+
+def _repeat(one: TaskUpdate) -> Capture | None:
+    """A response that brings nothing new only renews the time and the headers of the one that is stored."""
+    is_repeat = one.capture and one.capture.is_repeat and one.parsed.gives_rows == one.task.gives_rows
+    return one.capture if is_repeat else None
 
 
 def _loses_page(one: TaskUpdate) -> bool:

@@ -26,7 +26,7 @@ BATCH = 5000
 _HAS_RESPONSE = "(capture_id IS NOT NULL OR redirect IS NOT NULL)"
 _IS_GIVEN = "(role = 'listed' AND parent_id IS NULL)"
 _WAS_UNREADABLE = """state = 'failed' AND redirect IS NULL
-                     AND checked_at = (SELECT stored_at FROM capture WHERE capture.id = capture_id)"""
+                     AND checked_at = (SELECT fetched_at FROM capture WHERE capture.id = capture_id)"""
 _MAY_CHANGE = f"state NOT IN ('running', 'removed') AND role <> 'archived' AND NOT {IS_POLICY}"
 
 
