@@ -3,14 +3,21 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mannerly.cli import terminal
-from mannerly.cli.inspect import asking
+from mannerly.cli.inspect import asking, cell
 from mannerly.cli.options import Contact, Store, option, web_address
 from mannerly.errors import UsageError
+
+if TYPE_CHECKING:
+    from mannerly.preflight.draft import Draft
+
+MOST_ROWS = 3
+MOST_FIELDS = 25
+WIDEST_CELL = 28
 
 
 def init(
@@ -18,34 +25,45 @@ def init(
     output: Annotated[Path, option("FILE", "Where to write it. Default: job.toml.", "--output", "-o")] = Path(
         "job.toml"
     ),
+    example: Annotated[
+        list[str] | None, option("NAME=VALUE", "A column, and its value for the first item. May be repeated.")
+    ] = None,
     contact: Contact = None,
     store: Store = None,
 ) -> None:
-    """Write a commented job file.
+    """Write a job file, with the items, pager and fields that it finds.
 
-    Given a URL, it inspects the site and uses what it finds.
+    Given a URL, it looks at a few pages, and shows the first rows.
 
     \b
-    Example:
-      mannerly init https://shop.example/products --contact me@example.org
+    Examples:
+      mannerly init https://shop.example/teas --contact me@example.org
+      mannerly init https://shop.example/teas --example 'name=Assam' --example 'price=£7.50'
     """
     from mannerly.export.atomic import check_place
     from mannerly.job.template import job_template
     from mannerly.parse.warc import is_list_name, is_warc_name
     from mannerly.preflight.draft import draft
+    from mannerly.preflight.infer.examples import parse_examples
 
+    examples = parse_examples(example or ())
+    is_archive = url and (is_warc_name(url) or is_list_name(url))
+    if examples and (is_archive or not url):
+        raise UsageError("--example needs the URL of a page that shows its value.")
     if output.suffix.lower() != ".toml":
         raise UsageError(f"A job file's name ends in .toml; {output} does not.")
     check_place(output)
     taken = UsageError(f"{output} exists already. Name another file with -o.")
     if output.exists():
         raise taken
-    if url and (is_warc_name(url) or is_list_name(url)):
+    is_tried = False
+    if url and is_archive:
         text = job_template(url, contact=contact, kind="warc")
     elif url:
         with asking(url):
-            text, remark = draft(web_address(url), contact, store)
-        terminal.say(remark)
+            drafted = draft(web_address(url), contact, store, examples)
+        text, is_tried = drafted.text, bool(drafted.trial and not drafted.cautions)
+        _show(drafted)
     else:
         text = job_template(contact=contact)
     try:
@@ -54,9 +72,23 @@ def init(
     except FileExistsError:
         raise taken from None
     name = shlex.quote(str(output))
-    terminal.say(
-        f"Wrote {output}. Edit it, try it with `mannerly inspect {name}`, then: mannerly crawl {name}"
-    )
+    step = "Next" if is_tried else f"Edit it, try it with `mannerly inspect {name}`, then"
+    terminal.say(f"Wrote {output}. {step}: mannerly crawl {name} -o rows.csv")
+
+
+def _show(drafted: "Draft") -> None:
+    """The rows stand side by side, since a page has more fields than a line has room for."""
+    from mannerly.parse.fields import ROW_COLUMNS
+
+    terminal.say("\n".join(drafted.remarks))
+    if rows := drafted.trial.rows[:MOST_ROWS] if drafted.trial else []:
+        names = [*dict.fromkeys(name for row in rows for name in row if name not in ROW_COLUMNS)]
+        lines = [[f"  {name}", *(cell(row.get(name), WIDEST_CELL) for row in rows)] for name in names]
+        terminal.say("")
+        terminal.show(terminal.table([""] * (len(rows) + 1), lines[:MOST_FIELDS]), data=True)
+        terminal.say(f"  and {len(names) - MOST_FIELDS:,} more columns\n" if names[MOST_FIELDS:] else "")
+    for caution in drafted.cautions:
+        terminal.say(caution, "yellow")
 
 
 def schema() -> None:

@@ -118,7 +118,7 @@ def _show_trial(trial: "Trial") -> None:
     if shown := trial.rows[:MOST_ROWS]:
         _heading("Their rows" + (f": {len(shown)} of {len(trial.rows):,}" if shown != trial.rows else ""))
         names = [*dict.fromkeys(name for row in shown for name in row if name not in _DULL_COLUMNS)]
-        cells = [[_cell(row.get(name)) for name in names] for row in shown]
+        cells = [[cell(row.get(name)) for name in names] for row in shown]
         indented = [[f"  {first}", *rest] for first, *rest in [names, *cells]]
         terminal.show(terminal.table(indented[0], indented[1:]), data=True)
     if trial.problems:
@@ -127,9 +127,9 @@ def _show_trial(trial: "Trial") -> None:
     _print("")
 
 
-def _cell(value: object) -> str:
+def cell(value: object, widest: int = WIDEST_CELL) -> str:
     text = " ".join(value.split()) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return shortened(text, WIDEST_CELL)
+    return shortened(text, widest)
 
 
 def _heading(title: str) -> None:

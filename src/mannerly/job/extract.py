@@ -10,7 +10,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 from mannerly.errors import JobError
 from mannerly.job.mistakes import Mistake
 from mannerly.job.table import Table
-from mannerly.job.values import LONGEST_TEXT, JsonPath, Many, Name, Prose, Switch, Text, UrlGlob, check_css
+from mannerly.job.values import (
+    LONGEST_TEXT,
+    JsonPath,
+    Many,
+    Name,
+    Prose,
+    SignedUrlGlob,
+    Switch,
+    Text,
+    check_css,
+)
 from mannerly.parse.dates import check_format
 from mannerly.parse.jsons import check_path
 
@@ -144,8 +154,9 @@ def _as_table(field: object) -> object:
 class Extract(Table):
     """Which pages give rows, and the fields of a row."""
 
-    match: Many[UrlGlob] = Field(
-        default=(), description='The pages that give rows, like "/product/*". Default: all.'
+    match: Many[SignedUrlGlob] = Field(
+        default=(),
+        description='The pages that give rows, like "/product/*" or, for all but some, "!/page/*".',
     )
     each: Annotated[Prose, AfterValidator(_check_each)] | None = Field(
         default=None, description="A CSS selector or JSONPath: a row per match instead of per page."

@@ -29,6 +29,7 @@ _PAGES = {
     "start": ([EXAMPLE_START], "pages, sitemaps or feeds"),
     "follow": (["ul.products a"], "the links to take; default: every link in the start's folder"),
     "next": ("a.next", "a listing's next page; default: rel=next"),
+    "depth": (2, "the most links from the start; a next page is none"),
     "hosts": (["*.example.org"], "more hosts in scope"),
     "exclude": (["/search*"], "URLs to leave out; also include"),
     **_PACE,
@@ -51,7 +52,7 @@ _ANY_SOURCE = {
     "terms": ("https://example.org/terms", "also terms_reviewed, a date"),
 }
 _EXTRACT = {
-    "match": (["/product/*"], "which pages give rows"),
+    "match": (["/product/*"], "which pages give rows; ! leaves some out"),
     "each": ("li.item", "a row per match instead of per page"),
 }
 _FIELDS = {
@@ -82,7 +83,7 @@ def job_template(
     top = job.model_dump(mode="json", exclude_defaults=True, include={"contact", "source", *keys})
     source = top.pop("source")[0]
     extract = source.pop("extract", {})
-    fields = {f"fields.{_key(name)}": field for name, field in extract.pop("fields", {}).items()}
+    fields = {f"fields.{_key(name)}": _shortest(field) for name, field in extract.pop("fields", {}).items()}
     del source["name"]
     if not contact:
         top.pop("contact", None)  # the environment's own is not for a file that others may get
@@ -103,6 +104,10 @@ def job_template(
     return "\n".join(lines) + "\n"
 
 
+def _shortest(field: dict[str, object]) -> object:
+    return next(iter(field.values())) if field.keys() in ({"css"}, {"path"}) else field
+
+
 def _table(examples: _Examples, given: Mapping[str, object]) -> Iterator[str]:
     for key in {**examples, **given}:
         example, remark = examples.get(key, (None, ""))
@@ -115,6 +120,8 @@ def _toml(value: object) -> str:
         return "{ " + ", ".join(f"{_key(key)} = {_toml(inner)}" for key, inner in value.items()) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(_toml, value)) + "]"
+    if isinstance(value, str) and re.search(r'["\\]', value) and "'" not in value and value.isprintable():
+        return f"'{value}'"
     if isinstance(value, str):
         escaped = re.sub(r'["\\]', r"\\\g<0>", value)
         return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped) + '"'

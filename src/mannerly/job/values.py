@@ -111,6 +111,11 @@ def _url_glob(pattern: str) -> str:
     return pattern
 
 
+def _url_glob_or_its_opposite(pattern: str) -> str:
+    _url_glob(pattern.removeprefix("!"))
+    return pattern
+
+
 def check_css(selector: str) -> str:
     from mannerly.parse.html import check_selector
 
@@ -168,6 +173,7 @@ File = Annotated[Text, AfterValidator(absolute)]
 HostGlob = Annotated[Text, AfterValidator(_hosts)]
 Network = Annotated[Text, AfterValidator(_network)]
 UrlGlob = Annotated[Text, AfterValidator(_url_glob)]
+SignedUrlGlob = Annotated[Text, AfterValidator(_url_glob_or_its_opposite)]
 MediaType = Annotated[Text, AfterValidator(_media_type)]
 Css = Annotated[Prose, AfterValidator(check_css)]
 JsonPath = Annotated[Text, AfterValidator(check_path)]

@@ -25,14 +25,14 @@ __all__ = ["Findings", "Inspection", "inspect_job", "inspect_site"]
 
 def inspect_site(job: Job, store: str | None) -> Findings:
     """Of the job's first start URL."""
-    plan = _plan_of(job)
+    plan = plan_of(job)
     with sessions(job, store) as both:
         return survey(Inspector(plan, next(iter(plan.sources.values())), *both), job.source[0].start[0])
 
 
 def inspect_job(job: Job, store: str | None) -> Iterator[Inspection]:
     """For each source: the site of its first URL, and a trial of its selectors."""
-    plan = _plan_of(job)
+    plan = plan_of(job)
     with sessions(job, store) as both:
         for source in plan.sources.values():
             inspector = Inspector(plan, source, *both)
@@ -46,7 +46,7 @@ def inspect_job(job: Job, store: str | None) -> Iterator[Inspection]:
             yield Inspection(survey(inspector, starts[0].url), source.source.name, trial_run.of_site(starts))
 
 
-def _plan_of(job: Job) -> Plan:
+def plan_of(job: Job) -> Plan:
     """A plan is read from a store, and the user's own must not learn of a job that has not run."""
     check(job, Settings())
     with tempfile.TemporaryDirectory() as folder, open_store(Path(folder, "plan.db"), create=True) as db:

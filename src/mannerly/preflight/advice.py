@@ -1,6 +1,7 @@
 """What to do. The best way in is an API, then a data set, a sitemap or feed, and last the pages."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,10 @@ class Advice:
     sentences: list[str]
     keys: dict[str, Any] = field(default_factory=dict)
     """Of a source that goes in by this URL; empty if there is no way."""
+    better_way: list[str] = field(default_factory=list)
+    """The sentence that points to an API or a data set, if there is one."""
+    cautions: list[str] = field(default_factory=list)
+    """The sentences that hold whichever way is taken."""
 
     def __str__(self) -> str:
         return "\n".join(self.sentences)
@@ -41,25 +46,24 @@ def advise(findings: Findings) -> Advice:
     if obstacle := _obstacle(findings):
         return Advice("none", [obstacle])
     way, how, keys = _way_in(findings, hints)
-    sentences = [how]
+    better_way, cautions = [], list(_cautions(findings, hints))
     if hints.kind is Kind.HTML and (better := hints.apis or hints.datasets):
-        way = "api" if hints.apis else "dataset"
+        way, how = "api" if hints.apis else "dataset", f"Otherwise: {how}"
         offer = "an API" if hints.apis else "its data as a download"
-        sentences = [
-            f"The site seems to offer {offer}, so look at that first: {better[0].url}",
-            f"Otherwise: {how}",
-        ]
+        better_way = [f"The site seems to offer {offer}, so look at that first: {better[0].url}"]
+    keys |= {"terms": hints.terms[0].url} if hints.terms else {}
+    return Advice(way, [*better_way, how, *cautions], keys, better_way, cautions)
+
+
+def _cautions(findings: Findings, hints: PageHints) -> Iterator[str]:
     if hints.needs_scripts:
-        sentences.append(
-            "This page is drawn by scripts, which Mannerly does not run, so expect little of it."
-        )
+        yield "This page is drawn by scripts, which Mannerly does not run, so expect little of it."
     if barred := [purpose for purpose, verdict in findings.purposes.items() if not verdict.allowed]:
-        sentences.append(f"Do not use it for {', '.join(barred)}.")
+        yield f"Do not use it for {', '.join(barred)}."
     if hints.notice and not hints.license:
-        sentences.append("The page forbids copying, so ask its owner before you reuse its text.")
+        yield "The page forbids copying, so ask its owner before you reuse its text."
     if hints.terms:
-        sentences.append("Read the terms before you start.")
-    return Advice(way, sentences, keys | ({"terms": hints.terms[0].url} if hints.terms else {}))
+        yield "Read the terms before you start."
 
 
 def command_for(advice: Advice) -> str | None:

@@ -25,6 +25,7 @@ PATIENCE = 60.0
 """Seconds for one source."""
 MAX_WAIT = 15.0
 """The longest backoff that is sat out."""
+JSON_FIRST = "application/json, */*;q=0.5"
 
 _T = TypeVar("_T")
 
@@ -50,12 +51,13 @@ class Inspector:
 
     def __init__(self, plan: Plan, source: SourcePlan, plain: GateSession, strict: GateSession) -> None:
         self.job, self.source, self.place = plan.job, source.source, plain.place
+        self.asks_for_json = source.source.kind == "api"
         self._gap = 0.0
         self._plan, self._source_plan, self._plain, self._strict = plan, source, plain, strict
         self._named: set[str] = set()
         self._sites: dict[str, Site] = {}
         self._deadline = time.monotonic() + PATIENCE
-        self._answers: dict[str, Response] = {}
+        self._answers: dict[tuple[str, bool], Response] = {}
 
     def limits(self, url: str, site: Site) -> Limits:
         """The pace that a crawl would keep here. It also tells how many more requests there is time for."""
@@ -95,17 +97,21 @@ class Inspector:
 
     def hop(self, url: str, max_size: int | None = None) -> Response:
         """One request, unless its response is known. A redirect that set a cookie may differ next time."""
-        known = self._answers.get(url)
+        key = url, self.asks_for_json
+        known = self._answers.get(key)
         if known is None or ("Location" in known.headers and "Set-Cookie" in known.headers):
             self._require_time(url)
             session = self._strict if self.job.purpose else self._plain
-            call = Call(url, max_size=max_size, named=self.is_named(url), source=self.source.name)
+            headers = {"Accept": JSON_FIRST} if self.asks_for_json else {}
+            call = Call(
+                url, headers=headers, max_size=max_size, named=self.is_named(url), source=self.source.name
+            )
             try:
-                self._answers[url] = self._await(url, session.submit(call))
+                self._answers[key] = self._await(url, session.submit(call))
             except JobError:
                 raise Denied(url, "a contact is needed to ask this host") from None
-            hide_secrets(self._answers[url], self._source_plan.secrets)
-        return self._answers[url]
+            hide_secrets(self._answers[key], self._source_plan.secrets)
+        return self._answers[key]
 
     def get(self, url: str, max_size: int | None = None) -> Fetched:
         """After redirects."""

@@ -11,7 +11,14 @@ from mannerly.rules.tasks import SITEMAP_ROLES, Role
 
 
 def url_patterns(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """A test of URLs against globs, each for the whole URL, its path, or its path and query."""
+    """A test of URLs against globs, each for the whole URL, its path, or its path and query.
+
+    One that starts with "!" takes URLs out again: of those that the others match, or else of all.
+    """
+    if barred := [pattern[1:] for pattern in patterns if pattern.startswith("!")]:
+        is_barred = url_patterns(barred)
+        is_wanted = url_patterns([pattern for pattern in patterns if not pattern.startswith("!")] or ["*"])
+        return lambda url: is_wanted(url) and not is_barred(url)
     globs = [urls.glob(pattern) for pattern in patterns]
 
     def matches(url: str) -> bool:
