@@ -30,7 +30,7 @@ def test_our_own_group_replaces_the_general_one(site, crawl):
 @pytest.mark.parametrize(
     ("body", "is_flagged"),
     [
-        pytest.param(gzip.compress(RULES.encode()), True, id="stray gzip"),
+        pytest.param(gzip.compress(RULES.encode(), mtime=0), True, id="stray gzip"),
         pytest.param(f"<html><body><pre>{RULES}</pre></body></html>".encode(), True, id="in HTML"),
         pytest.param(f"# 请勿抓取\n{RULES}".encode("gbk"), None, id="GBK comment"),
         pytest.param(RULES.encode("utf-8-sig"), None, id="BOM"),

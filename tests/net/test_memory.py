@@ -69,7 +69,7 @@ def test_every_reader_ends_within_the_bound_though_one_stalls_and_some_are_cance
     [
         Reply(BODY),
         Reply([BODY], headers={"Connection": "close"}),
-        Reply(gzip.compress(BODY), headers={"Content-Encoding": "gzip"}),
+        Reply(gzip.compress(BODY, mtime=0), headers={"Content-Encoding": "gzip"}),
         Reply(brotli.compress(BODY, quality=5), headers={"Content-Encoding": "br", "Connection": "close"}),
     ],
     ids=["length", "chunked", "gzip", "brotli"],

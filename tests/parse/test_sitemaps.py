@@ -162,7 +162,7 @@ def test_a_scripts_warnings_cost_nothing(warning):
     [
         "",
         " \r\n",
-        gzip.compress(b""),
+        gzip.compress(b"", mtime=0),
         '<?xml version="1.0"?>\n<!-- none yet -->',
         '<urlset xmlns="x"/>',
         "<urlset><url><loc/></url><url><loc> </loc></url><url><loc>ftp://a.example/</loc></url></urlset>",

@@ -16,7 +16,7 @@ PAGE = b"<p>A page of some length.</p>" * 20
 PACKINGS = {
     "plain": b"".join,
     "each": lambda records: b"".join(map(gzip.compress, records)),
-    "whole": lambda records: gzip.compress(b"".join(records)),
+    "whole": lambda records: gzip.compress(b"".join(records), mtime=0),
 }
 packings = pytest.mark.parametrize("pack", PACKINGS.values(), ids=PACKINGS)
 
@@ -92,7 +92,7 @@ def test_what_warcio_writes_is_read():
 @pytest.mark.parametrize(
     "block",
     [
-        http(chunked(gzip.compress(PAGE)), "Transfer-Encoding: chunked", "Content-Encoding: gzip"),
+        http(chunked(gzip.compress(PAGE, mtime=0)), "Transfer-Encoding: chunked", "Content-Encoding: gzip"),
         http(brotli.compress(PAGE), "Content-Encoding: br"),
         http(PAGE, "Transfer-Encoding: chunked", "Content-Encoding: gzip", "Content-Length: 50"),
         http(PAGE, "X-Crawler-Content-Encoding: gzip", "X-Crawler-Content-Length: 9999"),
@@ -115,7 +115,7 @@ def test_a_body_is_freed_of_its_codings(block):
         (record("x", Content_Length=9000), "truncated"),
         (record("x", http(PAGE * 20)), "too large"),
         (record("x", http(PAGE * 600)), "too large"),
-        (record("x", http(gzip.compress(bytes(10**6)), "Content-Encoding: gzip")), "too large"),
+        (record("x", http(gzip.compress(bytes(10**6), mtime=0), "Content-Encoding: gzip")), "too large"),
         (record("x", http(b"\x1f\x8b\x08" + b"\xff" * 50, "Content-Encoding: gzip")), "undecodable"),
         (record("x", b"not HTTP"), "undecodable"),
         (record("x", Content_Length="many"), None),
@@ -177,7 +177,9 @@ def test_a_file_cut_anywhere_is_refused_after_its_good_records(packing):
             list(records)
 
 
-@pytest.mark.parametrize("data", [b"", b"<html>Not found</html>", gzip.compress(b"a,b\n1,2\n")], ids=range(3))
+@pytest.mark.parametrize(
+    "data", [b"", b"<html>Not found</html>", gzip.compress(b"a,b\n1,2\n", mtime=0)], ids=range(3)
+)
 def test_another_kind_of_file_is_refused(data):
     with pytest.raises(UsageError, match="not a WARC file"):
         list(read(data))

@@ -21,7 +21,7 @@ DRESSINGS = [
     lambda text: text.encode("utf-16"),
     lambda text: text.encode("utf-16-be"),
     lambda text: text.encode("cp1252"),
-    lambda text: gzip.compress(text.encode()),
+    lambda text: gzip.compress(text.encode(), mtime=0),
     lambda text: ("<html><p>" + text.replace("\n", "<br>")).encode(),
 ]
 

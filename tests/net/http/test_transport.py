@@ -181,10 +181,12 @@ def test_heads_that_aiohttp_will_not_read_are_a_named_fault(site, fetch, raw):
         pytest.param(Raw(CHUNKED + b"1\r\nx\r\n", 0.05, b"?\r\n", 600), Fault.CUT, id="late-bad-chunk"),
         pytest.param(Raw(CHUNKED + b"2\r\nhalf\r\n0\r\n\r\n"), Fault.CUT, id="wrong-chunk-size"),
         pytest.param(Reply("abc", headers={"Content-Length": [2, 3]}), Fault.DROPPED, id="two-lengths"),
-        pytest.param(Reply(gzip.compress(b"hello")[:-4], headers=GZIP), Fault.CUT, id="cut-gzip"),
+        pytest.param(Reply(gzip.compress(b"hello", mtime=0)[:-4], headers=GZIP), Fault.CUT, id="cut-gzip"),
         pytest.param(Raw(OK + b"Content-Length: 1000001\r\n\r\n", 600), Fault.TOO_LARGE, id="stated-size"),
         pytest.param(Reply(itertools.repeat(b"x" * 65536, 999)), Fault.TOO_LARGE, id="endless"),
-        pytest.param(Reply(gzip.compress(bytes(3_000_000)), headers=GZIP), Fault.TOO_LARGE, id="bomb"),
+        pytest.param(
+            Reply(gzip.compress(bytes(3_000_000), mtime=0), headers=GZIP), Fault.TOO_LARGE, id="bomb"
+        ),
     ],
 )
 def test_a_fault_is_named_and_the_request_is_never_resent(site, fetch, reply, fault):
@@ -258,7 +260,9 @@ def test_an_unwanted_body_is_left_unread(site, fetch):
     assert (response.status, response.fault) == (200, Fault.UNWANTED_TYPE)
 
 
-@pytest.mark.parametrize("reply", [Reply(b"0123456789"), Reply(gzip.compress(b"0123456789"), headers=GZIP)])
+@pytest.mark.parametrize(
+    "reply", [Reply(b"0123456789"), Reply(gzip.compress(b"0123456789", mtime=0), headers=GZIP)]
+)
 def test_the_size_limit_is_exact_and_may_truncate(site, fetch, reply):
     site["/"] = reply
     assert fetch(site.url, max_size=10).body == b"0123456789"

@@ -13,10 +13,14 @@ SITE = "https://site.example"
 @pytest.mark.parametrize(
     ("body", "phrase"),
     [
-        pytest.param(gzip.compress(FILE), "compressed", id="gzip"),
-        pytest.param(gzip.compress(gzip.compress(FILE)), "compressed", id="gzip twice"),
-        pytest.param(gzip.compress(FILE[:9]) + gzip.compress(FILE[9:]), "compressed", id="gzip members"),
-        pytest.param(gzip.compress(FILE)[:-8], "compressed", id="gzip without its trailer"),
+        pytest.param(gzip.compress(FILE, mtime=0), "compressed", id="gzip"),
+        pytest.param(gzip.compress(gzip.compress(FILE, mtime=0), mtime=0), "compressed", id="gzip twice"),
+        pytest.param(
+            gzip.compress(FILE[:9], mtime=0) + gzip.compress(FILE[9:], mtime=0),
+            "compressed",
+            id="gzip members",
+        ),
+        pytest.param(gzip.compress(FILE, mtime=0)[:-8], "compressed", id="gzip without its trailer"),
         pytest.param(b"\xef\xbb\xbf" + FILE, "byte order mark", id="BOM"),
         pytest.param(b"\xef\xbb" + FILE, "byte order mark", id="part of a BOM"),
         pytest.param(TEXT.encode("utf-16"), "UTF-16", id="UTF-16"),
