@@ -21,8 +21,8 @@ from mannerly.export.rows import Extract, Row, Rows, Text
 from mannerly.gate.settings import Settings
 from mannerly.job import Job, load_job, make_job
 from mannerly.parse.warc import is_list_name, is_warc_name
-from mannerly.status.summary import Summary, summarize
-from mannerly.store import Database, jobs, locate, open_store, runs
+from mannerly.status.summary import Summary, conclude, interruption
+from mannerly.store import jobs, locate, open_store
 from mannerly.store.jobs import StoredJob
 from mannerly.store.opening import Place
 
@@ -135,28 +135,7 @@ def execute(
     with open_store(place, create=True) as db, run.begin(db, job, settings) as (stored, run_id):
         with watch(place, stored) if watch else nullcontext(), _stopping_on_signals(stop):
             run.collect(db, place, stored, settings, stop)
-        return _conclude(db, stored, run_id, settings, output, interrupted=bool(stop))
-
-
-def _conclude(
-    db: Database,
-    stored: StoredJob,
-    run_id: int,
-    settings: Settings,
-    output: Path | None,
-    *,
-    interrupted: bool,
-) -> Summary:
-    found = Rows(db, stored)
-    if output and not interrupted:
-        files.write(output, found)
-    elif not interrupted:
-        found.tally()
-    summary = summarize(db, stored, found, settings.tolerate, interrupted=interrupted)
-    if not interrupted:
-        filled = {maker.source.name: maker.tally.filled for maker in found.sources.values()}
-        runs.record(db, run_id, summary.complete, summary.rows, filled)
-    return summary
+        return interruption(db, stored) if stop else conclude(db, stored, run_id, settings.tolerate, output)
 
 
 @contextmanager

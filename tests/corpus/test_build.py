@@ -65,7 +65,7 @@ def test_every_stored_page_is_a_document_or_has_a_reason(either_store, cli, site
         "signals": [],
     }
     assert str(Path("out").resolve()) in cli("takedown", site.url + "/a", "--reason", "case 8").out
-    assert list(build().kept) == ["/near", "/notes"]
+    assert list(build().kept) == ["/notes"]
 
 
 def test_a_page_needs_an_accepted_licence(article, collect, build):

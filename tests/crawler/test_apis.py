@@ -57,7 +57,7 @@ def by_page(visit):
         (CURSOR, by_cursor, 3),
         ('by = "offset", param = "offset", total = "$.total"', by_offset, 3),
         ('by = "offset", param = "offset"', by_offset, 4),
-        ('by = "page", param = "page"', by_page, 4),
+        ('by = "page", param = "page"', by_page, 5),  # page 1 too, in case they count from 0
     ],
     ids=["link", "next", "cursor", "offset-total", "offset", "page"],
 )
@@ -73,13 +73,15 @@ def test_counted_pages_find_their_end_without_each(site, api, by, server):
     assert len(api(f'by = "{by}", param = "{by}"', each=None).rows) == 4
 
 
-@pytest.mark.parametrize("last", [answer(6, cursor="6"), answer(6, cursor=0)], ids=["stuck", "zero"])
-def test_a_cursor_that_leads_back_doubles_nothing(site, api, last):
+@pytest.mark.parametrize(
+    ("cursor", "ending"), [("6", "the same items"), (0, "a loop")], ids=["stuck", "zero"]
+)
+def test_a_cursor_that_leads_back_doubles_nothing(site, api, cursor, ending):
     site["/items"], site["/items?c=3"] = answer(0, cursor="3"), answer(3, cursor="6")
-    site["/items?c=6"] = last
+    site["/items?c=6"] = answer(6, cursor=cursor)
     done = api(CURSOR)
     assert done.column("id") == ALL
-    assert "ended: a loop" in done.err
+    assert f"ended: {ending}" in done.err
 
 
 @pytest.mark.parametrize(

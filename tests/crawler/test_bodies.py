@@ -59,7 +59,10 @@ def test_every_coding_gives_the_same_body(site, crawl):
         ("utf-8", WHOLE),
         ("gzip", WHOLE),
     ]
-    done = crawl(*serve(site, [Reply(body, headers={"Content-Encoding": name}) for name, body in codings]))
+    done = crawl(
+        *serve(site, [Reply(body, headers={"Content-Encoding": name}) for name, body in codings]), code=3
+    )
+    assert "10 URLs with the same body" in done.err
     assert done.column("title") == ["whole"] * len(codings)
     assert len(set(done.column("sha256"))) == 1
 

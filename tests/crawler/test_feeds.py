@@ -12,7 +12,7 @@ ATOM = (
 @pytest.mark.parametrize(
     "feed",
     [
-        Reply("\n <rss><channel><item><link> /post </link></item><item><title>No link</item>"),
+        Reply("\n <rss><channel><item><link> /post </link></item><item><title>No link</item></rss>"),
         Reply(b'<?xml version="1.0" encoding="EUC-KR"?>' + ATOM.encode("cp949"), type="text/xml"),
         json({"version": "https://jsonfeed.org/version/1.1", "items": [{"id": "1", "url": "/post"}, 7]}),
     ],

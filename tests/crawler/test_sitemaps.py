@@ -20,7 +20,9 @@ def test_those_in_robots_are_read_for_a_whole_host(site, either_store, crawl, si
     site["/empty"], site["/missing"], site["/relative"] = Reply(""), Reply(status=404), sitemap("/4")
     site["/a.xml.gz"] = Reply(gzip.compress(sitemap("/1", "/no").body.encode()), type="application/x-gzip")
     site["/b.txt"] = text(f"\ufeff{site.url}/2?a=1&b=2\r\nnonsense\r\n{site.url}/3")
-    assert crawl(site.url).targets == ["/", "/1", "/2?a=1&b=2", "/3", "/4", "/onward"]
+    done = crawl(site.url, code=3)
+    assert done.targets == ["/", "/1", "/2?a=1&b=2", "/3", "/4", "/onward"]
+    assert "/missing HTTP 404" in done.err
     assert len(site.visits("/index.xml")) == 1
 
 

@@ -24,7 +24,7 @@ def month_page(visit, *, rel="", events=False):
 
 
 def test_a_path_that_grows_is_cut(site, crawl):
-    site.otherwise = page("Anything", "static/js/")
+    site.otherwise = lambda visit: page(visit.path, "static/js/")
     assert "its path repeats a segment" in crawl(site.url).err
     assert len(site.pages) == 4
 

@@ -70,7 +70,7 @@ def test_it_follows_a_crawl_to_its_end_and_keeps_what_the_reader_was_doing(eithe
         finally:
             release.set()
     update(tab)
-    expect(tab).to_have_title("shop · finished · Mannerly")
+    expect(tab).to_have_title("shop · complete · Mannerly")
     expect(figure(tab, "Pages")).to_have_text("5")
     expect(tab.locator("#workers")).to_have_count(0)
     expect(tab.get_by_role("searchbox")).to_have_value("half a tho")
@@ -183,3 +183,105 @@ def test_the_charts_of_an_old_job_can_be_narrowed_to_its_last_minutes(site, craw
     tab.get_by_role("link", name="10 min").click()
     expect(caption).to_have_text("Requests per 10 seconds 1 in all")
     expect(tab).to_have_url(re.compile("span=10m"))
+
+
+def test_an_incomplete_run_is_marked_with_its_cause(site, crawl, serve, tab):
+    site.spread(3)
+    mannerly.crawl(site.url, name="shop", rate="unlimited", fields={"name": "title", "price": ".prize"})
+    dashboard = serve()
+    tab.goto(dashboard.url)
+    expect(tab).to_have_title("shop · incomplete · Mannerly")
+    expect(tab.locator("#attention")).to_contain_text("'price' matched on no page")
+    expect(figure(tab, "Rows")).to_have_text("4")
+    expect(tab.locator("#fields [data-label='share']")).to_have_text(["100%", "0%"])
+    expect(tab.locator("#runs .badge")).to_have_text(["incomplete"])
+    metrics = dashboard.get("/metrics").text
+    assert 'mannerly_reviews{job_name="shop"} 1' in metrics
+    assert 'mannerly_complete{job_name="shop"} 0' in metrics
+
+
+def test_rows_are_paged_and_downloaded_by_keyboard(either_store, site, crawl, serve, tab):
+    site.spread(60)
+    crawl(site.url)
+    tab.goto(serve().url)
+    tab.get_by_role("link", name="Rows").press("Enter")
+    expect(tab.locator("#rows tbody tr")).to_have_count(50)
+    tab.get_by_role("link", name="Next").press("Enter")
+    expect(tab.locator("#rows .head p")).to_have_text("51 to 61 of 61")
+    with tab.expect_download() as download:
+        tab.get_by_role("link", name="Download CSV").press("Enter")
+    assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 62
+    tab.set_viewport_size(PHONE)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_every_dead_end_can_be_listed_and_filtered(either_store, site, crawl, serve, tab):
+    site.robots("Disallow: /private")
+    site["/"] = page("Home", "/private", "/100%25", *(f"/lost/{n}" for n in range(55)))
+    crawl(site.url)
+    tab.goto(serve().url)
+    tab.get_by_role("link", name="Dead ends").click()
+    tab.get_by_role("link", name="gone 56").click()
+    tab.get_by_role("link", name="Next").click()
+    expect(tab.locator("#urls tbody tr")).to_have_count(6)
+    tab.locator("#filter input[name=find]").press_sequentially("LOST/5\n")
+    expect(tab.locator("#urls .url").first).to_have_text(f"{site.url}/lost/5")
+    tab.locator("#filter input[name=find]").fill("%")
+    tab.get_by_role("button", name="Filter").click()
+    expect(tab.locator("#urls .url")).to_have_text([f"{site.url}/100%25"])
+
+
+def test_the_search_asks_the_job_that_is_shown(site, crawl, serve, tab):
+    site["/a/"], site["/b/"] = page("A"), page("B")
+    crawl(f"{site.url}/a/", name="first")
+    tab.goto(serve().url)
+    for name in ("second", "first", "second"):
+        crawl(f"{site.url}/{'a' if name == 'first' else 'b'}/", name=name)
+        update(tab)
+        expect(tab.locator("h1")).to_have_text(name)
+    tab.keyboard.type("//b/\n")
+    expect(tab.locator("#answer .badge")).to_have_text("done")
+    expect(tab.locator("#answer")).to_contain_text("none to rely on")
+
+
+def test_why_names_the_rule_and_the_other_job(site, crawl, serve, tab):
+    site.robots("Disallow: /a/secret")
+    site["/a/"], site["/b/"] = page("A"), page("B")
+    crawl(f"{site.url}/b/", name="other")
+    crawl(f"{site.url}/a/")
+    url = serve().url
+    for asked, answer in (("/a/secret", "Disallow: /a/secret"), (f"{site.url}/b/", "but in 'other'")):
+        tab.goto(f"{url}?why={asked}")
+        expect(tab.locator("#answer")).to_contain_text(answer)
+
+
+def test_a_deleted_store_is_told_and_a_new_one_is_shown(site, crawl, serve, tab, tmp_path):
+    site.spread(1)
+    crawl(site.url)
+    tab.goto(serve().url)
+    for file in tmp_path.glob("mannerly.db*"):
+        file.unlink()
+    update(tab)
+    expect(tab.locator("main")).to_contain_text("has been deleted")
+    crawl(site.url, name="anew")
+    update(tab)
+    expect(tab).to_have_title("anew · complete · Mannerly")
+
+
+def test_the_duration_leaves_out_a_break(site, crawl, serve, tab):
+    site.spread(1)
+    crawl(site.url)
+    with open_store() as db:
+        db.run("UPDATE worker SET began_at = $1 - 7200, seen_at = $1, ended_at = $1", db.now() - 86400)
+    crawl(site.url)
+    tab.goto(serve().url)
+    expect(figure(tab, "Duration")).to_have_text(re.compile(r"^2 h"))
+
+
+def test_an_operators_report_mentions_no_contact_that_is_not_there(site, crawl, cli, tab, tmp_path):
+    site.spread(1)
+    crawl(site.url)
+    cli("report", "--host", site.url, "-o", "site.html")
+    tab.set_content((tmp_path / "site.html").read_text("utf-8"))
+    expect(tab.locator("main")).to_contain_text("We see a change within")
+    expect(tab.locator("main")).not_to_contain_text("contact", ignore_case=True)

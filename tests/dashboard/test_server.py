@@ -140,7 +140,11 @@ def test_the_search_answers_why(either_store, shop, crawl, serve):
         return " ".join(answer.texts("#answer :is(dd, td, .prose)"))
 
     assert re.search(f"denied .*Disallow: /cart.* {shop.url}/ ", why(f"{shop.url}/cart"))
-    assert dashboard.get(why=f"{shop.url}/a").texts("#answer dt")[-1] == "For any purpose"
+    assert dashboard.get(why=f"{shop.url}/a").texts("#answer dt")[-3:] == [
+        "For any purpose",
+        "Licence",
+        "Not read",
+    ]
     assert "404, gone" in why(f" {shop.url}/missing#top ")
     assert "no link to it has been taken" in why(f"{shop.url}/new")
     assert "out of scope" in why("https://other.example/")
@@ -180,5 +184,5 @@ def test_forgetting_drops_the_pages_and_keeps_the_requests(either_store, shop, c
     assert dashboard.get().texts(".figures dd")[0] == "2"
     assert cli("forget", "--job", "shop").code == 0
     answer = dashboard.get()
-    assert answer.texts(".figures dd")[:2] == ["0", f"from {len(shop.log)} requests"]
+    assert answer.texts(".figures dd")[2:4] == ["0", f"from {len(shop.log)} requests"]
     assert answer.texts("figcaption")[0].endswith(f" {len(shop.log)} in all")

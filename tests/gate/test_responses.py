@@ -134,12 +134,12 @@ def test_an_outage_backs_the_host_off_and_spares_the_queue(site, crawl, monkeypa
     assert (len(site.pages), summary.tasks["queued"]) == (4, 30)
 
 
-def test_many_urls_with_one_body_go_to_review(site, crawl, cli):
+def test_many_urls_with_one_body_make_the_run_incomplete(site, cli):
     site["/"] = page("Home", *(f"/{number}" for number in range(12)))
     site.otherwise, site["/robots.txt"] = page("Access denied"), Reply(status=404)
-    crawl(site.url)
-    [review] = cli("status", "--json").json["review"]
-    assert "12 URLs with the same body" in review["reason"]
+    assert cli("crawl", site.url, "--rate", "unlimited").code == 3
+    [problem] = cli("status", "--json").json["problems"]
+    assert "12 URLs with the same body" in problem["examples"][0]
 
 
 def test_a_bad_certificate_fails_at_once(new_site, crawl, monkeypatch):

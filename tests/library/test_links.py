@@ -39,7 +39,7 @@ def test_a_listing_can_be_followed_until_its_content_says_enough(site):
 
 def test_follow_next_and_depth_hold_beside_it(site):
     site["/"] = page("One", "/not", body='<p><a href="/item">Item</a></p><a class="more" href="/two">2</a>')
-    site.otherwise = page("Other")
+    site.otherwise = page("One more")
     crawl(site, lambda page: page.url + "x", follow="p a", next=".more", depth=1)
     assert sorted(site.targets) == ["/", "/item", "/two", "/twox", "/x"]
 

@@ -121,7 +121,7 @@ def test_a_page_that_is_no_listing_starts_a_crawl_of_pages(site, collect):
         for n in TEAS
     )
     site["/"] = page("Manual", body=MENU + parts)
-    site.otherwise = page("Chapter")
+    site.otherwise = lambda visit: page(f"Chapter {visit.path}")
     assert len(collect("/")) == 21
     assert "No list of items" in collect.init.err
 

@@ -39,7 +39,7 @@ def test_the_command_that_it_suggests_works_as_written(troubled, cli, tmp_path):
     assert cli(*shlex.split(command)[1:]).code == 0
     assert cli(*crawl).code == 0
     after = cli("report", "--store", "my store.db").out
-    assert after.partition("\n")[0].endswith(": finished")
+    assert after.partition("\n")[0].endswith(": complete")
     assert "Needs a person" not in after
 
 

@@ -11,10 +11,12 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -162,6 +164,19 @@ class Microsocks(Server):
             str(self.port),
             *login,
         ]
+
+
+class Datasette(Server):
+    """It serves the table /data/plants, 100 rows to a page."""
+
+    def __init__(self, rows):
+        self._rows = rows
+
+    def prepare(self):
+        with closing(sqlite3.connect(self.folder / "data.db")) as db, db:
+            db.execute("CREATE TABLE plants (id integer PRIMARY KEY, name text)")
+            db.executemany("INSERT INTO plants VALUES (?, ?)", [(n, f"Plant {n}") for n in range(self._rows)])
+        return [sys.executable, "-m", "datasette", "data.db", "--host=127.0.0.1", f"--port={self.port}"]
 
 
 class DaskScheduler(Server):

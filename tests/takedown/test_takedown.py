@@ -215,7 +215,8 @@ def test_a_takedown_during_a_stream_is_pointed_out(site, people, crawl, take, ca
     crawl(site.url, match="/people/*")
     for _ in mannerly.rows():
         take(people)
-    assert caplog.messages == [f"{site.url}/people/jane was taken down during the export. Delete its rows."]
+    said = [record.message for record in caplog.records if record.name.startswith("mannerly")]
+    assert said == [f"{site.url}/people/jane was taken down during the export. Delete its rows."]
 
 
 def test_a_store_that_cannot_be_written_still_gives_its_rows(site, people, crawl, cli, tmp_path):

@@ -39,7 +39,7 @@ app = typer.Typer(
 COMMANDS = (
     *(demo.demo, inspect.inspect, robots.robots, init.init, crawl.crawl),
     *(fetch.fetch, fetch.mcp),
-    *(status.status, why.why, mend.retry, mend.unpause, serve.serve),
+    *(status.status, why.why, mend.retry, mend.unpause, mend.accept, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),
     *(takedown.takedown, forget.forget, copy.copy, identity.identity, init.schema),
 )

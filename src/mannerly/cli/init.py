@@ -31,7 +31,7 @@ def init(
     contact: Contact = None,
     store: Store = None,
 ) -> None:
-    """Write a job file, with the items, pager and fields that it finds.
+    """Write a job file, with the items and fields that it finds.
 
     Given a URL, it looks at a few pages, and shows the first rows.
 

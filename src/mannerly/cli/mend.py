@@ -1,4 +1,4 @@
-"""`mannerly retry` and `mannerly unpause`: what a person does once a cause is mended."""
+"""`mannerly retry`, `unpause` and `accept`: what a person does once a cause is mended or understood."""
 
 from typing import Annotated
 
@@ -64,3 +64,26 @@ def unpause(
             f"It backs off for another {spoken_duration(before.backoff_until - now)}: "
             f"{before.backoff_reason}."
         )
+
+
+def accept(store: Store = None, job: JobName = None) -> None:
+    """Make today's rows the ones that later runs are compared with.
+
+    It also accepts URLs that give one and the same answer, and listings that end earlier than they did.
+
+    \b
+    Example:
+      mannerly accept --job prices
+    """
+    from mannerly.cli.summary import show_problems, store_flag
+    from mannerly.status import judgement
+    from mannerly.status.job import status_of
+    from mannerly.store import locate
+
+    with stored_job(store, job) as (db, stored):
+        if status_of(db, stored, 1).workers:
+            raise UsageError(f"The job {stored.job.name!r} is running. Accept its rows when it has ended.")
+        judged = judgement.accept(db, stored)
+    terminal.say(f"Accepted {counted(judged.rows or 0, 'row')} as the baseline of {stored.job.name}.")
+    show_problems(judged.problems, store_flag(locate(store)))
+    terminal.say("\nNext: run the same crawl command, which also writes its file.")

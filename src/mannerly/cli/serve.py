@@ -15,7 +15,7 @@ def serve(
 ) -> None:
     """Show a live dashboard, and serve Prometheus metrics.
 
-    It only reads the store. The metrics are at /metrics.
+    It sends nothing to any site. The metrics are at /metrics.
 
     \b
     Examples:

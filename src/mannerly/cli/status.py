@@ -6,37 +6,46 @@ from typing import TYPE_CHECKING
 
 from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, JobName, Store, stored_job
+from mannerly.text import counted
 
 if TYPE_CHECKING:
     from mannerly.status.job import Status
+    from mannerly.status.judgement import Judgement
 
 MOST_BUDGETS = 20
 
 
 def status(store: Store = None, job: JobName = None, as_json: AsJson = False) -> None:
-    """Show the counts, the workers, and what each site waits for.
+    """Show whether the rows are complete, and what each site waits for.
 
     \b
     Examples:
       mannerly status
       mannerly status --job prices --json
     """
-    from mannerly.cli.summary import accounts
+    from mannerly.cli.summary import accounts, show_problems, store_flag
     from mannerly.status.job import status_of
-    from mannerly.store import jobs
+    from mannerly.status.judgement import judgement_of
+    from mannerly.store import jobs, locate
 
     with stored_job(store, job) as (db, stored):
+        found = status_of(db, stored) if as_json else status_of(db, stored, MOST_BUDGETS + 1)
+        judged = judgement_of(db, stored, is_running=bool(found.workers))
         if as_json:
-            terminal.print_json([_as_json(status_of(db, stored))])
+            terminal.print_json([_as_json(found, judged)])
             return
-        found = status_of(db, stored, MOST_BUDGETS + 1)
         terminal.say(
             f"{found.job}: {found.counts['pages']:,} pages from {found.counts['requests']:,} requests",
             "bold",
             data=True,
         )
+        word = "Running" if found.workers else "Complete" if judged.complete else "Incomplete"
+        terminal.say(
+            f"{word}." if judged.rows is None else f"{word}: {counted(judged.rows, 'row')}.", data=True
+        )
         terminal.show(terminal.table(["", "", ""], accounts(db, stored)), data=True)
         _show_fleet(found)
+        show_problems(judged.problems, store_flag(locate(store)), data=True)
         if others := [name for name in jobs.names(db) if name != found.job]:
             terminal.say(f"\nOther jobs in this store: {', '.join(others)}", "dim", data=True)
 
@@ -71,11 +80,14 @@ def _show_fleet(found: "Status") -> None:
         )
 
 
-def _as_json(found: "Status") -> dict[str, object]:
+def _as_json(found: "Status", judged: "Judgement") -> dict[str, object]:
     from mannerly.units import iso_time
 
     return {
         "job": found.job,
+        "complete": judged.complete,
+        "rows": judged.rows,
+        "problems": [asdict(one) for one in judged.problems],
         "tasks": found.tasks,
         "pages": found.counts["pages"],
         "requests": found.counts["requests"],

@@ -2,6 +2,8 @@
 
 import shlex
 import time
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,15 +12,18 @@ from mannerly.cli.options import store_to_name
 from mannerly.cli.progress import Progress
 from mannerly.gate.waits import budget_statuses
 from mannerly.model import TaskState
+from mannerly.rules.reasons import Code, Note
 from mannerly.status.job import reviews
+from mannerly.status.problem import Problem
 from mannerly.status.summary import Summary
-from mannerly.store import Database, archives, jobs, open_store, overview
+from mannerly.store import Database, archives, jobs, losses, open_store, overview
 from mannerly.store.jobs import StoredJob
 from mannerly.text import counted
 from mannerly.units import spoken_duration
 
 MOST_REASONS = 3
 MOST_REVIEWS = 5
+MOST_PAGERS = 100_000
 
 
 def show_summary(summary: Summary, progress: Progress, output: Path | None, *, advise: bool) -> None:
@@ -29,24 +34,37 @@ def show_summary(summary: Summary, progress: Progress, output: Path | None, *, a
     if summary.interrupted:
         terminal.say(f"\nInterrupted after {spent}. Nothing is lost.", "bold yellow")
     else:
-        written = f" in {output}" if output else ""
+        written = f" in {summary.output}" if output else ""
         terminal.say(f"\n{word}: {counted(summary.rows, 'row')}{written}, after {spent}.", f"bold {style}")
+        if output and summary.output != str(output):
+            terminal.say(f"{output} keeps its earlier rows.")
     with open_store(progress.place) as db:
         stored = jobs.find(db, summary.job)
         terminal.show(terminal.table(["", "", ""], accounts(db, stored)))
         found = budget_statuses(db, stored, db.now(), with_work=True, most=MOST_REVIEWS)
+        is_soft = f"reason_code = '{Code.SOFT_404}'"
+        if soft := overview.examples(db, stored.id, [TaskState.GONE], MOST_REVIEWS, is_soft):
+            terminal.say("\n".join(["\nTaken for not-found pages:", *(f"  {row[0]}" for row in soft)]))
         for review in reviews(db, stored, [] if summary.problems else found)[:MOST_REVIEWS]:
             terminal.say(f"\nWorth a look: {review.subject} {review.reason}", "yellow")
-    suffix = f" --store {shlex.quote(store)}" if (store := store_to_name(progress.place)) else ""
-    for problem in summary.problems:
-        terminal.say(f"\n{problem.message}", "bold")
-        terminal.say(
-            "\n".join(f"  {line}" for line in (*problem.examples, _with_store(problem.advice, suffix)))
-        )
+    suffix = store_flag(progress.place)
+    show_problems(summary.problems, suffix)
     if summary.interrupted:
         terminal.say("\nNext: run the same command again to go on.")
     elif advise and summary.rows and not output:
         terminal.say(f"\nNext: mannerly export -o rows.csv{suffix}")
+
+
+def store_flag(place: str) -> str:
+    return f" --store {shlex.quote(store)}" if (store := store_to_name(place)) else ""
+
+
+def show_problems(problems: Iterable[Problem], suffix: str, *, data: bool = False) -> None:
+    """`suffix` is added to each suggested command."""
+    for problem in problems:
+        terminal.say(f"\n{problem.message}", "bold", data=data)
+        lines = (*problem.examples, _with_store(problem.advice, suffix))
+        terminal.say("\n".join(f"  {line}" for line in lines), data=data)
 
 
 def emit_summary(summary: Summary) -> None:
@@ -71,6 +89,11 @@ def accounts(db: Database, stored: StoredJob) -> list[tuple[int, str, str]]:
     lines += [
         (group.size, "listing" if group.size == 1 else "listings", f"ended: {group.label}")
         for group in overview.endings(db, stored.id)
+    ]
+    pagers = Counter(key for _, key in losses.noted(db, stored.id, Note.PAGER, MOST_PAGERS))
+    lines += [
+        (count, "pager" if count == 1 else "pagers", f"found: {key}")
+        for key, count in pagers.most_common(MOST_REASONS)
     ]
     if read := archives.total(db, stored.id):
         files = f"from {counted(read.files, 'WARC file')}"

@@ -24,11 +24,11 @@ def why(
     Example:
       mannerly why https://shop.example/cart
     """
-    from mannerly.status.url import url_statuses
+    from mannerly.status.url import address_in, url_statuses
 
-    url = web_address(url)
+    url = url if url.startswith("/") else web_address(url)
     with stored_job(store, job) as (db, stored):
-        found = url_statuses(db, stored, url)
+        found = url_statuses(db, stored, web_address(address_in(stored, url)))
     if as_json:
         terminal.print_json(map(_as_json, found))
         return
@@ -57,12 +57,10 @@ def _facts(status: "UrlStatus") -> Iterator[tuple[str, str]]:
 
 
 def _uses(url_rights: "UrlRights") -> Iterator[tuple[str, str]]:
-    for purpose, verdict in url_rights.purposes.items():
-        yield f"for {purpose}", f"{'' if verdict.allowed else 'ruled out; '}{verdict}"
-    if grant := url_rights.grant:
-        yield "licence", f"{grant.license if grant.allowed else 'none to rely on'}: {grant.evidence}"
-    if url_rights.unchecked:
-        yield "not read", ", ".join(url_rights.unchecked)
+    from mannerly.status.url import verdict_in_words
+
+    yield from ((f"for {purpose}", verdict_in_words(one)) for purpose, one in url_rights.purposes.items())
+    yield from url_rights.caveats()
 
 
 def _as_json(status: "UrlStatus") -> dict[str, object]:

@@ -10,7 +10,7 @@ from mannerly.gate.settings import LinksFunction
 from mannerly.model import PLAIN_GET, Headers, RequestSpec, TaskState
 from mannerly.parse import urls
 from mannerly.parse.view import PageView
-from mannerly.rules.reasons import Code
+from mannerly.rules.reasons import Code, code_of
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import NO_TRAIL, Ending, Link, ParseResult, Role, Task, Trail
 from mannerly.rules.traps import trap
@@ -58,12 +58,13 @@ class Linker:
     ) -> None:
         """Take a redirect's target or a listing's next page, unless it is out of scope."""
         link = Link(url, role, self._task.depth + deeper, page=page, trail=trail, spec=spec)
-        parsed, is_api = self.parsed, self._source.source.kind == "api"
+        parsed, has_items = self.parsed, self._source.source.kind == "api" or bool(trail.items)
         if self._is_wanted(link):
             parsed.onward = self._judged(link)
-            if link.state is TaskState.SKIPPED and page and not is_api:  # a trap, or a picture
+            is_no_loss = not has_items or (code_of(link.reason) == Code.DOWNLOAD and bool(trail.shape))
+            if link.state is TaskState.SKIPPED and page and is_no_loss:  # a calendar, or a picture
                 link.page, parsed.ending = 0, Ending.OUT_OF_SCOPE
-        elif role is Role.START or (is_api and page and not self._source.scope.excludes(url)):
+        elif role is Role.START or (has_items and page and not self._source.scope.excludes(url)):
             link.state, parsed.onward = TaskState.SKIPPED, link
             what = "the next page is on" if page else "the start URL redirects to"
             link.reason = Code.OTHER_HOST.reason(what=what, host=urls.host(url))

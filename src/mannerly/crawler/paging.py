@@ -1,87 +1,187 @@
-"""Read a page or an API's response as one page of a listing."""
+"""Read a page, a feed or an API's response as one page of a listing."""
 
 from mannerly.crawler.links import Linker
 from mannerly.gate.plan import SourcePlan
-from mannerly.model import Headers
+from mannerly.job.template import toml_value
+from mannerly.model import PLAIN_GET, Headers
 from mannerly.parse import headers as header_lines
-from mannerly.parse import urls
+from mannerly.parse import pagers, urls
 from mannerly.parse.html import Page
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
-from mannerly.rules import listing
-from mannerly.rules.listing import ListingPage
-from mannerly.rules.reasons import Code
+from mannerly.rules import api_listing, listing
+from mannerly.rules.listing import ListingPage, Step
+from mannerly.rules.reasons import Code, Note
 from mannerly.rules.tasks import Ending, Role, Task
 from mannerly.rules.traps import TrapContext
+from mannerly.text import quotable
 
 
 class Pager:
     """Gives the linker the listing's next page, or its result the ending."""
 
     def __init__(self, source: SourcePlan, task: Task, headers: Headers, body: bytes, linker: Linker) -> None:
-        self._source, self._task, self._headers, self._body = source.source, task, headers, body
+        self._plan, self._source, self._task = source, source.source, task
+        self._headers, self._body = headers, body
         self._linker, self._parsed = linker, linker.parsed
         self._each = self._source.extract.each if self._source.extract else None
         self._extractor = source.extractor if self._each else None
 
     def api(self, kind: Kind) -> None:
-        how, link = self._source.paginate, self._next_in_headers()
+        how = self._source.paginate
         has_paths = how is not None and (how.by != "link" or how.total or how.has_more)
         if not self._body.strip():
-            self._turn(ListingPage(link, [], self._body))
+            self._turn(ListingPage(self._next_in_headers(), [], self._body))
         elif kind is Kind.JSON or has_paths or (self._each or "").startswith("$"):
-            self._json(JsonDocument(self._body, self._headers.get("Content-Type", "")), link)
+            self._json(JsonDocument(self._body, self._headers.get("Content-Type", "")))
         else:
             self.other()
 
     def html(self, page: Page, chosen: list[str], traps: TrapContext) -> str | None:
         """`chosen` are the hrefs that `follow` takes. Returns the next page's URL, which is dealt with."""
         task, source = self._task, self._source
-        href = next(iter(page.select_hrefs(source.next)), None) if source.next else page.next_href()
-        next_url = (href and page.resolve(href)) or (None if source.next else self._next_in_headers())
-        is_start = task.role is Role.START
-        if not (next_url or task.page or is_start):
+        next_url, is_start = self._stated_next(page), task.role is Role.START
+        may_list = task.page or is_start or self._each or (source.follow and not self._plan.is_item(task.url))
+        if not (next_url or may_list):
             return None
         followed = [url for url in map(page.resolve, chosen) if url]
         items = [urls.identity(url) for url in followed if url != next_url]
         items += self._extractor.items(page) if self._extractor else []
-        if items or task.trail.items or (source.follow and is_start and not followed):
+        if items:
+            return self._with_items(page, ListingPage(next_url, items, self._body), chosen)
+        if self._is_odd(page):
+            self._refuse(f"it has no items and another shape ({quotable(page.title or 'no title')})")
+        elif not (next_url or task.page or is_start):
+            return None
+        elif task.trail.items or (source.follow and is_start and not followed):
             self._turn(ListingPage(next_url, items, self._body))
         elif task.page or not source.follow or next_url in followed:  # else a post that points to the next
             self._turn(ListingPage(next_url, None, self._body), traps)
         return next_url
 
-    def other(self) -> None:
-        self._turn(ListingPage(self._next_in_headers(), None, self._body))
+    def feed(self, next_url: str | None, entries: list[str]) -> None:
+        if next_url or self._task.page:
+            self._turn(ListingPage(next_url, entries, self._body), role=Role.START_SITEMAP)
 
-    def _json(self, document: JsonDocument, link: str | None) -> None:
+    def other(self) -> None:
+        if not self._task.trail.shape:
+            self._turn(ListingPage(self._next_in_headers(), None, self._body))
+        elif self._body.strip():
+            self._refuse("it is not HTML")
+        else:
+            self._turn(ListingPage(None, [], self._body))
+
+    def _stated_next(self, page: Page) -> str | None:
+        if self._source.next and not self._source.takes_one_page:
+            return pagers.choose_next(page, self._source.next, self._task.trail.head or None)
+        href = page.next_href()
+        return (href and page.resolve(href)) or self._next_in_headers()
+
+    def _with_items(self, page: Page, found: ListingPage, chosen: list[str]) -> str | None:
+        task, source = self._task, self._source
+        if not (found.next_url or source.takes_one_page):
+            self._seek_pager(page, found, chosen)
+        if found.next_url:
+            found.shape = pagers.shape_of(page)
+        elif not source.takes_one_page:
+            is_sure = task.page or task.role is Role.START or self._each or self._plan.has_match
+            if not is_sure:  # it may be an item's page, on which `follow` matches too
+                return None
+            self._note_signs(page, found)
+            if not (found.has_more or task.page or task.role is Role.START):
+                return None
+        self._turn(found)
+        return found.next_url
+
+    def _seek_pager(self, page: Page, found: ListingPage, chosen: list[str]) -> None:
+        before = self._task.trail
+        link = pagers.find_next_link(page, chosen)
+        pin = f"next = {toml_value(link.selector)}" if link and link.selector else "`next`"
+        if self._source.next:
+            if link and link.url != before.head:
+                self._promise(found, f"`next` misses the link {quotable(link.label)!r}; set {pin}")
+        elif link:
+            found.next_url, found.pager = link.url, link.selector or before.pager
+            if not self._task.page:
+                self._parsed.note = Note.PAGER.saying(pin if link.selector else "a row of page numbers")
+        elif before.pager:
+            found.next_url, found.pager = pagers.choose_next(page, before.pager, before.head), before.pager
+
+    def _note_signs(self, page: Page, found: ListingPage) -> None:
+        head = self._task.trail.head_of(self._task.url)
+        is_from_start = head in self._plan.starts and not pagers.starts_midway(head)
+        seen = self._task.trail.items + len(found.items or ()) if is_from_start else None
+        if not found.has_more and (signs := pagers.signs_of_more(page, seen)):
+            what = "has the button" if signs[0].kind == "button" else "says"
+            self._promise(found, f"it {what} {quotable(signs[0].text)!r}; set `next`")
+
+    def _is_odd(self, page: Page) -> bool:
+        shape = self._task.trail.shape
+        return bool(shape and self._body.strip() and not pagers.are_alike(shape, pagers.shape_of(page)))
+
+    def _json(self, document: JsonDocument) -> None:
+        task, how = self._task, self._source.paginate
         items = self._extractor.items(document) if self._extractor else None
-        if not (items or listing.evident_items(document.value)) and (
-            complaint := listing.complaint(document.value)
+        if not (items or api_listing.evident_items(document.value)) and (
+            complaint := api_listing.complaint(document.value, items_are_due=bool(task.trail.items))
         ):
             self._parsed.flaw, self._parsed.gives_rows = Code.API_ERROR.reason(error=complaint), False
-        elif self._each and not items and listing.is_overlooked(document, self._each):
-            self._parsed.ending = Ending.UNMATCHED
-        else:
-            how = self._source.paginate
-            self._turn(listing.api_page(self._task.url, document, self._body, items, link, how))
-
-    def _turn(self, listing_page: ListingPage, traps: TrapContext | None = None) -> None:
-        task, parsed, source = self._task, self._parsed, self._source
-        if not (
-            listing_page.next_url or listing_page.has_more or task.page or listing_page.items is not None
-        ):
             return
-        step = listing.turn_page(task, listing_page, listing.page_limit(source))
-        parsed.ending, parsed.shortfall, parsed.gives_rows = step.ending, step.shortfall, not step.is_repeat
+        if self._each and not items and api_listing.is_overlooked(document, self._each):
+            self._parsed.ending = Ending.UNMATCHED
+            return
+        link = self._next_in_headers()
+        if not (link or how or self._source.takes_one_page) and (
+            named := pagers.find_next_url(document.value, task.url)
+        ):
+            link, pin = named.url, {"by": "next", "path": named.path}
+            self._parsed.note = None if task.page else Note.PAGER.saying(f"paginate = {toml_value(pin)}")
+        found = api_listing.api_page(task, document, self._headers, self._body, items, link, how)
+        if not (found.next_url or self._source.takes_one_page) and found.has_more is None:
+            self._note_api_signs(document, found)
+        self._turn(found)
+
+    def _note_api_signs(self, document: JsonDocument, found: ListingPage) -> None:
+        task, count = self._task, len(found.items or ())
+        is_all = found.items is not None and count == len(
+            api_listing.evident_items(document.value) or found.items
+        )
+        is_countable = is_all and not pagers.starts_midway(task.trail.head_of(task.url))
+        seen = task.trail.items + count if is_countable else None
+        for sign in pagers.api_signs_of_more(document.value, task.url, self._headers, seen):
+            is_told_apart = sign.kind == "total" and (found.total or (task.page and seen is None))
+            if not is_told_apart and (sign.kind != "cursor" or not task.page):
+                self._promise(
+                    found, f"{sign.where} tells of more; try paginate = {toml_value(sign.paginate)}"
+                )
+                return
+
+    def _promise(self, found: ListingPage, sign: str) -> None:
+        found.has_more, self._parsed.note = True, Note.MORE.saying(sign)
+
+    def _refuse(self, why: str) -> None:
+        self._parsed.flaw, self._parsed.gives_rows = Code.ODD_PAGE.reason(why=why), False
+
+    def _turn(self, found: ListingPage, traps: TrapContext | None = None, role: Role | None = None) -> None:
+        task, parsed, source = self._task, self._parsed, self._source
+        if not (found.next_url or found.has_more or task.page or found.items is not None):
+            return
+        step = listing.turn_page(task, found, listing.page_limit(source))
+        if source.takes_one_page and (step.ending is not Ending.EMPTY):
+            step = Step(Ending.ONE_PAGE)
+        parsed.ending, parsed.shortfall = step.ending, step.shortfall
+        parsed.gives_rows = parsed.gives_rows and not step.is_repeat
         if step.ending:
+            parsed.note = None if step.is_repeat else parsed.note
             return
         trail = step.trail
         if traps:  # with no items to go by, this may be a calendar
             way = traps.trail_to(step.url)
             trail = trail._replace(look=way.look, blanks=way.blanks)
-        if source.kind == "api" or source.follow or source.next or listing_page.items:
-            self._linker.lead_to(step.url, Role.CHOSEN, step.page, trail)
+        if role or source.kind == "api" or source.follow or source.next or found.items:
+            is_scroll = found.is_by_token and task.page and step.url == task.url  # one token for every batch
+            spec = task.spec._replace(variant=f"page {step.page}") if is_scroll else PLAIN_GET
+            self._linker.lead_to(step.url, role or Role.CHOSEN, step.page, trail, spec=spec)
         else:  # rel=next is also how manuals link their chapters, so it is a link like any other
             self._linker.lead_to(step.url, Role.LINK, step.page, trail, deeper=source.depth is not None)
 

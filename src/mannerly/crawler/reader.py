@@ -1,6 +1,8 @@
 """Read one response for where it leads: links, entries, the next page, a redirect."""
 
+import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from mannerly.crawler.links import Linker, LinksCallback, Seen
 from mannerly.crawler.paging import Pager
@@ -8,17 +10,24 @@ from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Headers
 from mannerly.parse import media, urls
 from mannerly.parse.entries import Entry
-from mannerly.parse.html import Page
+from mannerly.parse.html import Page, refresh_href
 from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import NO_SITEMAP, is_url_list, read_sitemap
+from mannerly.parse.stand_ins import is_not_found, is_shell
 from mannerly.rules import redirects
-from mannerly.rules.reasons import Code
+from mannerly.rules.reasons import Code, Note
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import GIVEN_ROLES, LEAF_ROLES, ParseResult, Role, Task, Trail, is_named_sitemap
 from mannerly.rules.traps import TrapContext, trap
 
+if TYPE_CHECKING:
+    from mannerly.parse.feeds import Feed
+
 MAX_TITLE = 2000
+
+_ABOUT_404 = re.compile(r"(?:/(?:status|errors?|codes?|http)/404|not.?found)[^/]*/?$", re.IGNORECASE)
+"""The URL of a page that explains the error, as an API's manual has."""
 
 
 class Reader:
@@ -78,17 +87,18 @@ class Reader:
         pager = Pager(self._source_plan, task, headers, body, self._linker)
         if kind is Kind.TEXT and task.role is Role.START and is_url_list(body):
             kind = Kind.SITEMAP
-        if self._source.kind == "api":
+        if self._source.kind != "api" and (moved := self._refresh_in(headers)):
+            self.redirect(moved, sets_cookie="Set-Cookie" in headers)
+        elif self._source.kind == "api":
             self._parsed.gives_rows = True
             pager.api(kind)
         elif kind is Kind.FEED:
             from mannerly.parse.feeds import read_feed
 
-            self._feed(read_feed(body, task.url, content_type).entries)
+            self._feed(read_feed(body, task.url, content_type), pager)
         elif kind is Kind.SITEMAP or is_named_sitemap(task):
             self._sitemap(sitemap := read_sitemap(body, task.url))
-            if sitemap.loss not in (None, NO_SITEMAP):
-                raise ValueError(sitemap.loss)
+            self._note_loss(sitemap.loss, is_certain=sitemap.loss != NO_SITEMAP or bool(task.trail.indexes))
         elif kind is Kind.HTML:
             self._page(Page(body, task.url, content_type), headers, pager)
         else:
@@ -96,13 +106,30 @@ class Reader:
             if task.role not in LEAF_ROLES:
                 pager.other()
 
-    def _feed(self, entries: Iterable[Entry]) -> None:
+    def _refresh_in(self, headers: Headers) -> str | None:
+        href = refresh_href(headers.get("Refresh", ""))
+        url = href and urls.resolve(href, self._task.url)
+        return url if url and url != self._task.url else None
+
+    def _note_loss(self, why: str | None, *, is_certain: bool) -> None:
+        """What the user gave, or an index lists, is wanted whole. A line in robots.txt may just be stale."""
+        task = self._task
+        if why and task.role is not Role.ITEM:
+            is_wanted = task.role not in (Role.LINK, Role.SITEMAP) or (
+                is_certain and task.role is Role.SITEMAP
+            )
+            self._parsed.note = (Note.LOSS if is_wanted else Note.DOUBT).saying(why)
+
+    def _feed(self, feed: "Feed", pager: Pager) -> None:
         """The entries of a feed that the user gave are wanted for themselves. Others are mere links."""
         role = self._task.role
-        if role in GIVEN_ROLES or role not in LEAF_ROLES:
-            entry_role = Role.ITEM if role in (*GIVEN_ROLES, Role.START_SITEMAP) else Role.LINK
-            for entry in entries:
-                self._linker.add(entry.url, entry_role, lastmod=entry.lastmod)
+        is_given = role in (*GIVEN_ROLES, Role.START_SITEMAP)
+        if is_given or role not in LEAF_ROLES:
+            for entry in feed.entries:
+                self._linker.add(entry.url, Role.ITEM if is_given else Role.LINK, lastmod=entry.lastmod)
+            self._note_loss(feed.loss, is_certain=True)
+        if is_given:
+            pager.feed(feed.next_url, [entry.url for entry in feed.entries])
 
     def _sitemap(self, entries: Iterable[Entry]) -> None:
         """So are those of a sitemap under a start URL, even one that its index lists as if it were a page."""
@@ -119,18 +146,28 @@ class Reader:
                 self._linker.add(entry.url, index_role, below)
             else:
                 self._parsed.outside += 1
+                if not self._source_plan.scope.excludes(entry.url):
+                    why = f'it lists a part on another host; add hosts = ["{urls.host(entry.url)}"]'
+                    self._note_loss(why, is_certain=False)
 
     def _page(self, page: Page, headers: Headers, pager: Pager) -> None:
         task, source = self._task, self._source
         if page.refresh:
             self.redirect(page.refresh, sets_cookie="Set-Cookie" in headers)
             return
+        if is_not_found(page) and (task.trail.hops or not _ABOUT_404.search(task.url)):
+            self._parsed.flaw = Code.SOFT_404.reason()
+            return
         self._parsed.gives_rows, self._parsed.title = True, page.title and page.title[:MAX_TITLE]
+        if is_shell(page):
+            self._parsed.note = Note.SHELL.saying("it is an empty shell for a script")
         if task.role in LEAF_ROLES or (self._callback and not (source.follow or source.next)):
             return
         traps = TrapContext(task, page, self._now)
         chosen = [href for selector in source.follow for href in page.select_hrefs(selector)]
         next_url = pager.html(page, chosen, traps)
+        if self._parsed.flaw:
+            return
         if source.follow or self._callback:
             self._take(page, chosen, Role.CHOSEN, traps, next_url)
             return

@@ -51,10 +51,12 @@ async function refresh() {
   }
   if (address !== location.href) return;
   const fresh = new DOMParser().parseFromString(text, "text/html");
-  if (!response.ok) return warn(`Not updating. ${fresh.querySelector("#trouble .prose")?.textContent ?? text}`);
-  warn("");
+  if (!fresh.querySelector("main")) return warn(`Not updating. ${text}`);
+  warn(response.ok ? "" : `Not updating. ${fresh.querySelector("#trouble .prose").textContent}`);
   document.title = fresh.title;
-  for (const part of ["main", "#jobs"]) morph(document.querySelector(part), fresh.querySelector(part));
+  for (const part of document.querySelectorAll("main, #jobs, #views, #asked, #filtered")) {
+    morph(part, fresh.querySelector(part.id ? `#${part.id}` : "main"));
+  }
 }
 
 function keepFresh() {
@@ -79,7 +81,7 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;
+  if (event.key !== "/" || event.target.matches("input") || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   search.focus();
   search.select();

@@ -17,6 +17,9 @@ QUANTILES = (0.5, 0.95, 0.99)
 
 _HELP = {
     "tasks": "URLs in each state.",
+    "complete": "1 if no run is under way and the rows are all there, else 0.",
+    "rows": "Rows, once they have been counted.",
+    "problems": "Reasons why the rows are not all there.",
     "pages": "Pages that give rows.",
     "requests_total": "Requests admitted, those for policy files too.",
     "throttled_total": "Answers that asked us to slow down.",
@@ -58,10 +61,15 @@ def exposition(standings: Iterable[JobSnapshot]) -> str:
 def _samples(snapshot: JobSnapshot) -> Iterator[Sample]:
     status = snapshot.status
     yield from (Sample("tasks", count, ("state", state)) for state, count in status.tasks.items())
+    judged = snapshot.findings.judgement
+    yield Sample("complete", int(judged.complete))
+    yield Sample("problems", len(judged.problems))
+    if judged.rows is not None:
+        yield Sample("rows", judged.rows)
     yield Sample("pages", status.counts["pages"])
     yield Sample("requests_total", status.counts["requests"])
     yield Sample("throttled_total", status.counts["throttled"])
-    yield Sample("reviews", len(status.review) + len(snapshot.findings.problems))
+    yield Sample("reviews", len(status.review) + len(judged.problems))
     yield Sample("workers", len(status.workers))
     yield Sample("requests_in_flight", sum(worker.in_flight for worker in status.workers))
     yield from (Sample("exit_up", int(not one["fault"]), ("exit", one["name"])) for one in status.exits)

@@ -3,26 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mannerly.dashboard.query import Query
 from mannerly.model import Purpose
 from mannerly.parse import urls
 from mannerly.report import fleet, words
 from mannerly.report.parts import Facts, Paragraph, Part, Quantity, Section, Table, Text, Url
 from mannerly.report.snapshot import JobSnapshot
-from mannerly.status.url import UrlStatus, url_statuses
+from mannerly.status.url import UrlStatus, address_in, url_statuses, verdict_in_words
 from mannerly.store import Database, budgets
 
 MOST_REQUESTS = 20
 
 
-def answer(db: Database, snapshot: JobSnapshot, query: str) -> Section:
-    status = snapshot.status
+def answer(db: Database, snapshot: JobSnapshot, asked: Query) -> Section:
+    status, query = snapshot.status, asked.why
     if "/" not in query:
         word = urls.site(query.lower())
         named = budgets.names(db).budget_of(word)
         if found := [one for one in status.budgets if word in one.name.lower() or one.name == named]:
             return replace(fleet.budgets(found, status.now), id="answer", title="Budgets found")
     try:
-        url = urls.from_user(query)
+        url = address_in(snapshot.stored, query)
     except ValueError as error:
         lead = "Not found" if "/" in query else "No budget has that name"
         return Section("answer", "Why", [Paragraph(f"{lead}: {error}.")])
@@ -35,9 +36,12 @@ def _uses(status: UrlStatus) -> Iterator[tuple[str, str]]:
     """Purposes that share a verdict share a line."""
     purposes: dict[str, list[str]] = {}
     for purpose, verdict in status.purposes.items():
-        purposes.setdefault(str(verdict), []).append(purpose)
+        purposes.setdefault(verdict_in_words(verdict), []).append(purpose)
     for said, names in purposes.items():
         yield f"For {'any purpose' if len(names) == len(Purpose) else ', '.join(names)}", said
+    yield from (
+        (name.capitalize(), said) for name, said in (status.url_rights.caveats() if status.url_rights else ())
+    )
 
 
 def _told(status: UrlStatus) -> Iterator[Part]:

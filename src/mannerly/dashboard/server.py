@@ -1,4 +1,4 @@
-"""The HTTP side: two routes on 127.0.0.1, which only read."""
+"""The HTTP side: the routes on 127.0.0.1."""
 
 import asyncio
 import logging
@@ -8,13 +8,16 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from mannerly.dashboard import metrics
-from mannerly.dashboard.views import SCRIPT, Query, Views, trouble
+from mannerly.dashboard.query import Query
+from mannerly.dashboard.views import SCRIPT, Views, trouble
 from mannerly.errors import MannerlyError, UsageError
 from mannerly.parse.urls import MAX_URL_LENGTH
 from mannerly.report import html
@@ -79,8 +82,24 @@ def _app(views: Views) -> web.Application:
     async def measures(_: web.Request) -> web.Response:
         return _reply(metrics.CONTENT_TYPE, views.metrics, str)
 
+    async def download(request: web.Request) -> web.StreamResponse:
+        name = request.path[1:]
+        with TemporaryDirectory() as folder, Path(folder, name).open("w+b") as file:
+            try:
+                await asyncio.to_thread(views.download(Query.of(request.query)), file, Path(folder, name))
+            except MannerlyError as error:
+                return web.Response(status=_status_of(error), text=str(error))
+            response = web.StreamResponse(headers={"Content-Disposition": f'attachment; filename="{name}"'})
+            response.content_length = file.tell()
+            file.seek(0)
+            await response.prepare(request)
+            while chunk := file.read(2**16):
+                await response.write(chunk)
+            return response
+
     app = web.Application(middlewares=[_only_this_machine])
     app.add_routes([web.get("/", page), web.get("/metrics", measures)])
+    app.add_routes([web.get(path, download, allow_head=False) for path in ("/rows.csv", "/rows.jsonl")])
     app.on_response_prepare.append(_add_headers)
     return app
 
@@ -89,8 +108,12 @@ def _reply(content_type: str, make: Callable[[], str], explain: Callable[[str], 
     try:
         status, text = 200, make()
     except MannerlyError as error:
-        status, text = 404 if isinstance(error, UsageError) else 503, explain(str(error))
+        status, text = _status_of(error), explain(str(error))
     return web.Response(status=status, body=text.encode(), headers={"Content-Type": content_type})
+
+
+def _status_of(error: MannerlyError) -> int:
+    return 404 if isinstance(error, UsageError) else 503
 
 
 @web.middleware

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +20,8 @@ def check_place(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, instead: Callable[[], Path] | None = None) -> Iterator[BinaryIO]:
+    """`instead` is asked, once the file is written, where it goes after all."""
     target = Path(os.path.realpath(path))  # a link stays a link
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
@@ -30,7 +31,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(target, draft)
-        draft.replace(target)
+        draft.replace(os.path.realpath(instead()) if instead else target)
     except OSError as error:
         raise MachineError(
             f"{path} could not be written: {error.strerror or error}. Any earlier file is as it was, and the "

@@ -99,14 +99,29 @@ def is_archive(path: Path) -> bool:
     return _WRITERS[check_target(path)] is _warc
 
 
-def write(path: Path, rows: Rows) -> None:
-    writer = _WRITERS[check_target(path)]
-    with replacing(path) as file:
+def write(path: Path, rows: Rows, may_replace: Callable[[], bool] = lambda: True) -> Path:
+    """Returns where the rows went: beside an earlier file, if `may_replace` says no once they are read."""
+    writer, target = _WRITERS[check_target(path)], path
+    with replacing(path, lambda: target) as file:
         writer(file, rows, path)
-        if erased := rows.record(os.path.realpath(path)):
+        if path.exists() and not may_replace():
+            target = _beside(path)
+        if erased := rows.record(os.path.realpath(target)):
             raise MachineError(
                 f"{erased[0]} was taken down during the export, so {path} is as it was. Export again."
             )
+    return target
+
+
+def send(file: BinaryIO, path: Path, rows: Rows, place: str) -> None:
+    """Write to an open file in the format of `path`, whose folder has room for a draft."""
+    with rows.streaming_to(place):
+        _WRITERS[check_target(path)](file, rows, path)
+
+
+def _beside(path: Path) -> Path:
+    cut = -len(check_target(path))
+    return path.with_name(f"{path.name[:cut]}.unaccepted{path.name[cut:]}")
 
 
 def _is_packed(path: Path) -> bool:

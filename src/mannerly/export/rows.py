@@ -20,6 +20,7 @@ from mannerly.export.source_rows import (
 from mannerly.export.texts import texts
 from mannerly.job import Source
 from mannerly.pool.workers import Pool
+from mannerly.rules.expect import Counts
 from mannerly.store import Database, deliveries, pages
 from mannerly.store.jobs import StoredJob
 from mannerly.store.pages import StoredPage
@@ -33,7 +34,8 @@ class Rows:
     """Iterate it once for the rows. Afterwards each of `sources` has its tally.
 
     `text` adds each page's main text. With `since`, the rows are those that were added, changed or dropped
-    after that moment. `files` has the saved file of each download's URL. A `pool` takes the text.
+    after that moment, and with `as_of` what the job as it is now makes of the pages that it had then.
+    `files` has the saved file of each download's URL. A `pool` takes the text.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Rows:
         *,
         text: Text | None = None,
         since: float | None = None,
+        as_of: float | None = None,
         extract: Extract | None = None,
         files: Mapping[str, str] | None = None,
         pool: Pool | None = None,
@@ -51,7 +54,7 @@ class Rows:
             raise UsageError(f"{text!r} is not a kind of text. Choose {' or '.join(get_args(Text))}.")
         self.db, self.stored, self.text, self.since, self._extract = db, stored, text, since, extract
         self.sources = {source_id: self._maker(entry.source) for source_id, entry in stored.sources.items()}
-        self._files, self._pool = files, pool
+        self._as_of, self._files, self._pool = as_of, files, pool
         self.count = 0
         self.held = deliveries.Held()
         """The pages that have given something so far."""
@@ -70,7 +73,7 @@ class Rows:
         """Instead of the rows: the pages themselves, whether `match` takes them or not."""
         for source_id, maker in self.sources.items():
             if self.since is None:
-                found = pages.of_source(self.db, source_id, with_bodies=True)
+                found = self._pages(source_id, with_bodies=True)
             else:
                 found = pages.changed_since(self.db, source_id, self.since, with_bodies=True)
             for page in found:
@@ -82,6 +85,11 @@ class Rows:
     def tally(self) -> None:
         """Take the tallies without the rows."""
         deque(self, maxlen=0)
+
+    @property
+    def counts(self) -> Counts:
+        """Once it has been iterated."""
+        return Counts(self.count, {maker.source.name: maker.filled for maker in self.sources.values()})
 
     @property
     def has_open_columns(self) -> bool:
@@ -112,10 +120,13 @@ class Rows:
     def _maker(self, source: Source) -> SourceRows:
         return SourceRows(source, self.text, self._extract)
 
+    def _pages(self, source_id: int, *, with_bodies: bool) -> Iterator[StoredPage]:
+        if self._as_of is None:
+            return pages.of_source(self.db, source_id, with_bodies=with_bodies)
+        return pages.still_wanted_of(self.db, source_id, self._as_of, with_bodies=with_bodies)
+
     def _present(self, source_id: int, maker: SourceRows) -> Iterator[Row]:
-        for task_id, row in self._rows(
-            maker, pages.of_source(self.db, source_id, with_bodies=maker.needs_bodies)
-        ):
+        for task_id, row in self._rows(maker, self._pages(source_id, with_bodies=maker.needs_bodies)):
             self.held.add(task_id)
             yield row
 

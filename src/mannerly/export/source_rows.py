@@ -15,6 +15,7 @@ from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
 from mannerly.parse.maintext import MainText
 from mannerly.parse.view import PageView, document_of
+from mannerly.rules.expect import Filled
 from mannerly.rules.scope import url_patterns
 from mannerly.store.pages import StoredPage
 from mannerly.units import iso_time
@@ -27,6 +28,8 @@ Extract = Callable[[PageView], Mapping[str, object] | Iterable[Mapping[str, obje
 
 PAGE_COLUMNS = ("url", "source", "status", "fetched_at", "content_type", "title", "sha256")
 MOST_EXAMPLES = 5
+MOST_FIELDS = 1000
+"""Whose counts a run keeps. An API's items may have any keys."""
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +78,9 @@ class Tally:
     """What a pass over one source's rows has seen."""
 
     pages: int = 0
+    records: int = 0
     rows: int = 0
+    """The records, less those whose key had been seen."""
     filled: Counter[str] = field(default_factory=Counter)
     """By field: how many records had a value."""
     problems: Counter[str] = field(default_factory=Counter)
@@ -84,6 +89,7 @@ class Tally:
     """By field: a URL, and what is wrong there."""
 
     def note(self, url: str, record: Record) -> None:
+        self.records += 1
         self.filled.update(name for name, value in record.values.items() if value not in (None, []))
         for name, problem in record.problems.items():
             self.problems[name] += 1
@@ -116,6 +122,11 @@ class SourceRows:
     def has_open_columns(self) -> bool:
         """Whether only the rows themselves tell their keys, as with an API's items."""
         return bool(self._function or (self.extractor and not self.extractor.names))
+
+    @property
+    def filled(self) -> Filled:
+        names = [*(self.extractor.names if self.extractor else ()), *self.tally.filled][:MOST_FIELDS]
+        return Filled(self.tally.records, {name: self.tally.filled[name] for name in names})
 
     def specimen(self) -> Row:
         """A row with every known column, and in each a value of its type, or None if any may come."""

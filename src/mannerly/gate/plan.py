@@ -1,6 +1,7 @@
 """A job as a worker needs it at hand. The plan is replaced whenever the store's epoch rises."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
@@ -10,7 +11,7 @@ from mannerly.parse import urls
 from mannerly.parse.fields import Extractor
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import limits_of
-from mannerly.rules.scope import Scope, root_of
+from mannerly.rules.scope import Scope, root_of, url_patterns
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Task
 from mannerly.store import Database, budgets, jobs, policies, takedowns
@@ -41,6 +42,19 @@ class SourcePlan:
     @cached_property
     def extractor(self) -> Extractor | None:
         return self.source.extract.extractor() if self.source.extract else None
+
+    @cached_property
+    def starts(self) -> frozenset[str]:
+        return frozenset(self.with_params(start) for start in self.source.start if "://" in start)
+
+    @property
+    def has_match(self) -> bool:
+        return bool(self.source.extract and self.source.extract.match)
+
+    @cached_property
+    def is_item(self) -> Callable[[str], bool]:
+        """Whether `match` takes a URL. Without one, it takes none."""
+        return url_patterns(self.source.extract.match if self.source.extract else ())
 
     @cached_property
     def secrets(self) -> list[str]:

@@ -23,7 +23,7 @@ from mannerly.rules.listing import is_past_the_end
 from mannerly.rules.reasons import Code
 from mannerly.rules.robots import Robots
 from mannerly.rules.tasks import POLICY_ROLES, ParseResult, Role, Task, is_named_sitemap
-from mannerly.rules.verdict import Result, Verdict, for_task, judge
+from mannerly.rules.verdict import Result, Verdict, for_flaw, for_task, judge
 from mannerly.store import bodies
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture
@@ -180,6 +180,8 @@ class Sender:
             fetched.robots = Robots.parse(body, plan.job.agent)
         if ticket.task.role not in POLICY_ROLES:
             self.find_links(plan, fetched, status, headers, body)
+        if (flaw := fetched.parsed.flaw) and (verdict := for_flaw(fetched.verdict, flaw)):
+            fetched.verdict, fetched.capture, fetched.parsed = verdict, None, ParseResult()
 
 
 def _judge(response: Response, task: Task, source: SourcePlan) -> Verdict:

@@ -17,7 +17,7 @@ from mannerly.rules.robots import Robots
 from mannerly.rules.site import FORBIDDEN, rules_to_keep
 from mannerly.rules.tasks import POLICY_ROLES, Ending, Link, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, next_state
-from mannerly.store import bodies, budgets, captures, policies, takedowns
+from mannerly.store import bodies, budgets, captures, policies, takedowns, twins
 from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
 from mannerly.store.tasks import Event
@@ -56,7 +56,11 @@ class Settlement:
 
     def write(self) -> None:
         unit, db = self._unit, self._unit.db
-        captures.keep_bodies(db, self.updates, [one.capture.body for one in self._policies if one.capture])
+        known = captures.keep_bodies(
+            db, self.updates, [one.capture.body for one in self._policies if one.capture]
+        )
+        twins.count(db, known)
+        self._stop_breeding(twins.like_their_forebears(db, known))
         for fetched in self._results:
             unit.budgets[fetched.ticket.budget_id].in_flight -= 1
         captures.conclude(unit, Event.SETTLE, TaskState.RUNNING, self.updates)
@@ -66,6 +70,14 @@ class Settlement:
         discovered.follow(unit, self._plan, self._lanes, self._found, self._placed)
         for fetched in self._policies:
             self._settle_policy(fetched)
+
+    def _stop_breeding(self, copies: list[TaskUpdate]) -> None:
+        """A catch-all page's relative links lead to ever new URLs of itself."""
+        for one in copies:
+            one.parsed.links.clear()
+            one.parsed.seen.clear()
+        if copies:
+            self._placed = discovered.place(self._lanes, self._found)
 
     def _update(self, fetched: FetchResult) -> TaskUpdate:
         task, parsed, plan = fetched.ticket.task, fetched.parsed, self._plan
@@ -85,6 +97,8 @@ class Settlement:
             self._unit.sources_to_reread.add(source.id)
         if parsed.flaw:
             one.state, one.reason = TaskState.FAILED, parsed.flaw
+            if task.gives_rows and parsed.flaw.code == Code.API_ERROR:  # its earlier rows stay
+                one.capture = None
         elif end.state is TaskState.QUEUED:
             one.due_at = self._unit.now + _rest(fetched, end.attempts)
         elif source and listing.is_past_the_end(task, fetched.response.status, source.source):

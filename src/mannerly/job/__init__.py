@@ -2,11 +2,12 @@
 
 from mannerly.job.extract import Extract, parse_field_flag
 from mannerly.job.load import load_job, make_job
-from mannerly.job.root import Egress, Job, NamedBudget, Robots, Signing
+from mannerly.job.root import Egress, Expect, Job, NamedBudget, Robots, Signing
 from mannerly.job.source import Paginate, Source
 
 __all__ = [
     "Egress",
+    "Expect",
     "Extract",
     "Job",
     "NamedBudget",

@@ -16,7 +16,7 @@ from mannerly.job.keys import read_key
 from mannerly.job.mistakes import Mistake, Origin
 from mannerly.job.source import Source
 from mannerly.job.table import Paced, Table
-from mannerly.job.values import Duration, File, HostGlob, Many, Name, Network, Pace, Size, Switch, Text
+from mannerly.job.values import Count, Duration, File, HostGlob, Many, Name, Network, Pace, Size, Switch, Text
 from mannerly.model import Purpose
 from mannerly.parse.urls import from_user, host, is_loopback, origin, target
 
@@ -69,6 +69,21 @@ class Robots(Table):
     missing: Literal["allow", "deny"] = Field(default="allow", description="What a 404 on robots.txt means.")
     forbidden: Literal["pause", "missing"] = Field(
         default="pause", description="What a 401 or 403 on it means."
+    )
+
+
+def _share(text: str) -> str:
+    units.parse_share(text)
+    return text
+
+
+class Expect(Table):
+    """What the rows must be like for a run to be complete."""
+
+    min_rows: Count | None = Field(default=None, description="The fewest rows.")
+    max_drop: Annotated[Text, AfterValidator(_share)] = Field(
+        default="50%",
+        description='How far the rows or a field may fall below the last complete run. "100%" is off.',
     )
 
 
@@ -141,6 +156,7 @@ class Job(Table, title="Mannerly job", json_schema_extra={"required": ["source"]
         default=(), description="The IP addresses or ranges at which sites see you, to be published."
     )
     robots: Robots = Field(default_factory=Robots, description="How robots.txt is kept and read.")
+    expect: Expect = Field(default_factory=Expect, description="What the rows must be like.")
     signing: Signing | None = Field(default=None, description="Sign requests with Web Bot Auth.")
     source: Many[Source] = Field(default=(), description="The sites, APIs and archives to collect.")
     budget: dict[Name, NamedBudget] = Field(default_factory=dict, description="Allowances shared by hosts.")

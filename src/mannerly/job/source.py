@@ -162,7 +162,7 @@ class Source(Paced):
         default=(), description="CSS selectors of the links to take. Default: all in scope."
     )
     next: Css | None = Field(
-        default=None, description="CSS selector of a listing's next page. Default: rel=next."
+        default=None, description='CSS selector of a listing\'s next page, or "none". Default: it is found.'
     )
     hosts: Many[HostGlob] = Field(default=(), description='More hosts in scope, like "*.shop.example".')
     include: Many[UrlGlob] = Field(default=(), description='Patterns of the URLs to take, like "/docs/*".')
@@ -205,6 +205,8 @@ class Source(Paced):
             raise Mistake('is missing; give a URL, like "https://example.org/", or a file of urls', "start")
         if self.paginate and self.kind != "api":
             raise Mistake('is only for an API; add kind = "api", or leave it out', "paginate")
+        if self.paginate and self.takes_one_page:
+            raise Mistake('has no use beside next = "none"; leave out one of them', "paginate")
         if self.permission and self.kind == "pages":
             raise Mistake(
                 'is only for an API or a data set; set kind to "api" or "warc", or leave it out', "permission"
@@ -214,6 +216,10 @@ class Source(Paced):
         self._derive("start", tuple(dict.fromkeys(self.start)))
         self._derive("name", self.name or self._default_name()[:LONGEST_NAME])
         return self
+
+    @property
+    def takes_one_page(self) -> bool:
+        return self.next == "none"
 
     def _default_name(self) -> str:
         first = self.start[0] if self.start else self.urls or "-"

@@ -28,7 +28,7 @@ _PACE = {
 _PAGES = {
     "start": ([EXAMPLE_START], "pages, sitemaps or feeds"),
     "follow": (["ul.products a"], "the links to take; default: every link in the start's folder"),
-    "next": ("a.next", "a listing's next page; default: rel=next"),
+    "next": ("a.next", 'a listing\'s next page, or "none"; default: found'),
     "depth": (2, "the most links from the start; a next page is none"),
     "hosts": (["*.example.org"], "more hosts in scope"),
     "exclude": (["/search*"], "URLs to leave out; also include"),
@@ -111,15 +111,15 @@ def _shortest(field: dict[str, object]) -> object:
 def _table(examples: _Examples, given: Mapping[str, object]) -> Iterator[str]:
     for key in {**examples, **given}:
         example, remark = examples.get(key, (None, ""))
-        setting = f"{key} = {_toml(given[key])}" if key in given else f"# {key} = {_toml(example)}"
+        setting = f"{key} = {toml_value(given[key])}" if key in given else f"# {key} = {toml_value(example)}"
         yield f"{setting:<38}  # {remark}" if remark else setting
 
 
-def _toml(value: object) -> str:
+def toml_value(value: object) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_key(key)} = {_toml(inner)}" for key, inner in value.items()) + " }"
+        return "{ " + ", ".join(f"{_key(key)} = {toml_value(inner)}" for key, inner in value.items()) + " }"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_toml, value)) + "]"
+        return "[" + ", ".join(map(toml_value, value)) + "]"
     if isinstance(value, str) and re.search(r'["\\]', value) and "'" not in value and value.isprintable():
         return f"'{value}'"
     if isinstance(value, str):
@@ -129,7 +129,7 @@ def _toml(value: object) -> str:
 
 
 def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key)
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
 
 
 def _wrapped(note: str) -> list[str]:

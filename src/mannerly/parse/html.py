@@ -11,7 +11,7 @@ from mannerly.parse.linked_data import LinkedData
 from mannerly.parse.markup import TooDeep, parse
 from mannerly.parse.media import media_type
 
-__all__ = ["Page", "TooDeep", "check_selector"]
+__all__ = ["Page", "TooDeep", "check_selector", "refresh_href"]
 
 MAX_REFRESH_DELAY = 1
 """Seconds. A page that waits longer before it moves on is meant to be read."""
@@ -22,6 +22,7 @@ _REFRESH = re.compile(
     r"""(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""",
     re.IGNORECASE | re.DOTALL,
 )
+_BARE_ROWS = re.compile(rb"\s*+<t(?:r|body)[\s>]", re.IGNORECASE)  # outside a table, a parser drops the tags
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json")
 _UNSEEN = re.compile("script|style|template|noscript|iframe|noembed|noframes|title|datalist")
 _BLOCK = re.compile(
@@ -36,7 +37,7 @@ class Page:
     def __init__(self, body: bytes, url: str, content_type: str = "") -> None:
         self.url = url
         self.source, self.encoding = to_utf8(body, content_type)
-        self.tree = parse(self.source)
+        self.tree = parse(b"<table>" + self.source if _BARE_ROWS.match(self.source) else self.source)
         self.base = url
         self.title: str | None = None
         self.metas: list[tuple[str, str]] = []
@@ -46,6 +47,10 @@ class Page:
         self._hrefs: list[str] = []
         self._related: list[tuple[list[str], str, LexborNode]] = []
         self._read()
+
+    @property
+    def link_count(self) -> int:
+        return len(self._hrefs)
 
     def hrefs(self) -> list[str]:
         """The distinct links and frames, unresolved and in order, but for those marked nofollow."""
@@ -120,12 +125,19 @@ class Page:
         # Without scripting, any tag that does not belong in a head lets the rest of a <noscript> out of it.
         tree = parse(self.source, scripting=True) if self.tree.css_first("noscript") else self.tree
         for attributes in (node.attributes for node in tree.css("meta")):
-            if _is_refresh(attributes) and (match := _REFRESH.match(attributes.get("content") or "")):
-                delay, *spellings = match.groups("")
-                href = "".join(spellings)
-                url = self.resolve(href) if href and int(delay or 0) <= MAX_REFRESH_DELAY else None
-                return None if url == self.url else url
+            if _is_refresh(attributes) and _REFRESH.match(content := attributes.get("content") or ""):
+                href = refresh_href(content)
+                url = href and self.resolve(href)
+                return url if url and url != self.url else None
         return None
+
+
+def refresh_href(content: str) -> str | None:
+    """Where a `Refresh` header or a meta refresh leads, if it does so at once."""
+    if not (match := _REFRESH.match(content)):
+        return None
+    delay, *spellings = match.groups("")
+    return "".join(spellings) if int(delay or 0) <= MAX_REFRESH_DELAY else None
 
 
 def check_selector(selector: str) -> None:

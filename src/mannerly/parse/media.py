@@ -41,6 +41,7 @@ _HTML_ELEMENT = re.compile(
 )
 _JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org')
 _BINARY = re.compile(rb"\A%pdf-|[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # WHATWG MIME Sniffing §7.1
+_ASSET = re.compile(r"/_?(?:static|assets|dist|js|css|scripts|styles)/|[.-](?:min|bundle|[0-9a-f]{8,})\.\w+$")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _VAGUE_TYPES = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*")
 
@@ -130,6 +131,8 @@ def download_type(url: str) -> str | None:
     _, *extensions = urls.path(url).rpartition("/")[2].partition(";")[0].lower().rsplit(".", 2)
     if not extensions:
         return None
+    if extensions[-1] in ("js", "mjs", "css") and not _ASSET.search(urls.path(url)):
+        return None  # /wiki/Node.js is a page, and only the response can tell
     return _TYPE_BY_EXTENSION.get(extensions[-1]) or _TYPE_BY_EXTENSION.get(".".join(extensions))
 
 

@@ -81,6 +81,7 @@ def _who(stats: HostStats, known: list[Job]) -> Section:
 def _opting_out(stats: HostStats, known: list[Job]) -> Section:
     group = "\n".join(dict.fromkeys(f"User-agent: {agent.partition('/')[0]}" for _, agent in stats.askers))
     refresh = spoken_duration(max(job.robots.refresh for job in known)) if known else "24 h"
+    erasure = " To have your pages erased, write to our contact." * any(job.contact for job in known)
     parts: list[Part] = [
         Paragraph("To keep us out, add this to your robots.txt:"),
         Verbatim(f"{group}\nDisallow: /"),
@@ -94,7 +95,7 @@ def _opting_out(stats: HostStats, known: list[Job]) -> Section:
                 ),
             ]
         ),
-        Paragraph(f"We see a change within {refresh}. To have your pages erased, write to our contact."),
+        Paragraph(f"We see a change within {refresh}.{erasure}"),
     ]
     if stats.permissions:
         parts.append(

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from mannerly.model import TaskState
-from mannerly.report import fleet, words
+from mannerly.report import data, fleet, words
 from mannerly.report.parts import (
     Badge,
     Choice,
@@ -52,16 +52,21 @@ def job_page(
     sections = [
         _progress(snapshot),
         attention(snapshot, store),
+        data.fields(snapshot),
+        data.runs(snapshot),
         traffic(timeline, spans),
         fleet.budgets(status.budgets, status.now),
         _reasons(snapshot),
         fleet.workers(status),
         fleet.exits(status),
     ]
+    return titled(snapshot, [*first, *(s for s in sections if s.parts), *last])
+
+
+def titled(snapshot: JobSnapshot, sections: Sequence[Section]) -> ReportPage:
+    status = snapshot.status
     subtitle: Text = [f"{words.moment(status.now)} · as ", Code(snapshot.stored.job.user_agent)]
-    return ReportPage(
-        status.job, _state(snapshot), subtitle, [*first, *(s for s in sections if s.parts), *last]
-    )
+    return ReportPage(status.job, _state(snapshot), subtitle, sections)
 
 
 def traffic(timeline: Timeline, spans: Sequence[Choice] = ()) -> Section:
@@ -91,7 +96,7 @@ def attention(snapshot: JobSnapshot, store: str | None) -> Section:
     rest = words.the_rest(len(reviews) - len(notices), "mannerly status")
     problems = [
         Notice(marked(one.message), [*map(_example, one.examples)], marked(one.advice))
-        for one in snapshot.findings.problems
+        for one in snapshot.findings.judgement.problems
     ]
     return Section("attention", "Needs a person", [*notices, *rest, *problems])
 
@@ -99,9 +104,9 @@ def attention(snapshot: JobSnapshot, store: str | None) -> Section:
 def _state(snapshot: JobSnapshot) -> Badge:
     if snapshot.is_running:
         return Badge("running", Tone.INFO)
-    if snapshot.findings.problems:
-        return Badge("incomplete", Tone.WAIT)
-    return Badge("finished", Tone.GOOD)
+    if snapshot.findings.judgement.complete:
+        return Badge("complete", Tone.GOOD)
+    return Badge("incomplete", Tone.WAIT)
 
 
 def _progress(snapshot: JobSnapshot) -> Section:
@@ -109,7 +114,9 @@ def _progress(snapshot: JobSnapshot) -> Section:
     shares = [Share(state, counts[state], words.TONES[state]) for state in _SETTLED_FIRST if counts[state]]
     known = sum(share.size for share in shares)
     throttled = f"{words.percent(counts['throttled'], counts['requests'])} of requests"
+    rows = snapshot.findings.judgement.rows
     figures = [
+        Figure("Rows", "–", "counted when a run ends") if rows is None else Figure("Rows", f"{rows:,}"),
         Figure("Pages", f"{counts['pages']:,}", f"from {counted(counts['requests'], 'request')}"),
         Figure("To go", f"{snapshot.to_go:,}", f"of {counted(known, 'URL')} found"),
         *_timing(snapshot),
@@ -121,9 +128,9 @@ def _progress(snapshot: JobSnapshot) -> Section:
 
 def _timing(snapshot: JobSnapshot) -> list[Figure]:
     if not snapshot.is_running:
-        took, ago = snapshot.ended_at - snapshot.began_at, max(snapshot.status.now - snapshot.ended_at, 0)
+        took, ago = snapshot.findings.time_worked, max(snapshot.status.now - snapshot.ended_at, 0)
         return [
-            Figure("Duration", spoken_duration(took), f"from {words.moment(snapshot.began_at)}"),
+            Figure("Duration", spoken_duration(took), f"at work, since {words.moment(snapshot.began_at)}"),
             Figure("Stopped", f"{spoken_duration(ago)} ago", f"at {words.moment(snapshot.ended_at)}"),
         ]
     left = snapshot.time_left

@@ -10,10 +10,11 @@ from typing import Generic, NamedTuple, TypeVar
 from mannerly.model import BudgetState, TaskState
 from mannerly.report.timeline import PAGES, Column, Columns, Timeline, count_into, grid
 from mannerly.status.job import Status, status_of, time_left
-from mannerly.status.summary import Problem, known_problems
-from mannerly.store import Database, overview, traffic
+from mannerly.status.judgement import Judgement, judgement_of
+from mannerly.store import Database, overview, runs, traffic
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Group
+from mannerly.store.runs import Run
 from mannerly.store.traffic import SLICE
 from mannerly.units import MINUTE
 
@@ -31,6 +32,7 @@ Ids = tuple[int, int]
 RECENT = 10 * MINUTE
 RATE_WINDOW = MINUTE
 MOST_REASONS = 5
+MOST_RUNS = 10
 
 _WITHOUT_PAGE = [state for state in TaskState if state not in ("queued", "running", "done")]
 
@@ -90,9 +92,11 @@ class History:
 
 
 class Findings(NamedTuple):
-    problems: list[Problem]
+    judgement: Judgement
+    runs: list[Run]
     reasons: list[tuple[TaskState, Group]]
     endings: list[Group]
+    time_worked: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,5 +176,11 @@ def _findings(db: Database, stored: StoredJob, status: Status) -> Findings:
         if status.counts[state]
         for group in overview.reasons(db, stored.id, state, MOST_REASONS)
     ]
-    problems = known_problems(db, stored, is_running=bool(status.workers))
-    return Findings(problems, reasons, overview.endings(db, stored.id))
+    judged = judgement_of(db, stored, is_running=bool(status.workers))
+    return Findings(
+        judged,
+        runs.latest(db, stored.id, MOST_RUNS),
+        reasons,
+        overview.endings(db, stored.id),
+        traffic.time_worked(db, stored.id),
+    )

@@ -29,6 +29,9 @@ class Code(StrEnum):
     TOO_MANY_LINKS = "too-many-links"
     UNREADABLE = "unreadable"
     API_ERROR = "api-error"
+    ODD_PAGE = "odd-page"
+    SOFT_404 = "soft-404"
+    TWIN = "twin"
     # Stored, but not wanted now
     SET_ASIDE = "set-aside"
     SUPERSEDED = "superseded"
@@ -51,7 +54,14 @@ class Code(StrEnum):
         return Reason(self, SENTENCES[self].format(**parameters))
 
 
-PASSING = frozenset({Code.OUT_OF_ATTEMPTS, Code.OUT_OF_THROTTLES, Code.WORKER_DIED, Code.API_ERROR})
+PASSING = (
+    Code.OUT_OF_ATTEMPTS,
+    Code.OUT_OF_THROTTLES,
+    Code.WORKER_DIED,
+    Code.API_ERROR,
+    Code.ODD_PAGE,
+    Code.TWIN,
+)
 """A task that failed with one of these may well succeed another day, so a revisit asks for it again."""
 
 SENTENCES = {
@@ -73,6 +83,9 @@ SENTENCES = {
     Code.TOO_MANY_LINKS: "it has more than {count:,} links; the first were taken",
     Code.UNREADABLE: "it could not be read: {why}",
     Code.API_ERROR: "the API answered with an error: {error}",
+    Code.ODD_PAGE: "it is no page of its listing: {why}",
+    Code.SOFT_404: "a not-found page with status 200",
+    Code.TWIN: "it gave the same answer as many other URLs; its earlier page is kept",
     Code.SET_ASIDE: "the job no longer asks for it",
     Code.SUPERSEDED: "its listing was started again",
     Code.LEFT_OUT: "the job's filters now leave it out",
@@ -97,6 +110,20 @@ class Reason(NamedTuple):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Note(StrEnum):
+    """What reading a page has shown beside its links. A task keeps one, with a text."""
+
+    PAGER = "pager"  # the key that would pin the pager that was found
+    MORE = "more"  # a sign of more items, and the key to set
+    LOSS = "loss"  # why a sitemap or feed may have listed more
+    DOUBT = "doubt"  # the same, where no row is known to depend on it
+    SHELL = "shell"
+    TWIN = "twin"  # the digest of the answer that was held back
+
+    def saying(self, text: str) -> Reason:
+        return Reason(self, text)
 
 
 def code_of(reason: Reason | None) -> str | None:

@@ -59,10 +59,20 @@ class Ending(StrEnum):
     DEFAULT_LIMIT = "the default page limit"
     STRANDED = "more items are promised, but there is no way to the next page"
     UNMATCHED = "the answer has items, but `each` matches none"
+    ONE_PAGE = '`next` is "none"'
+    EMPTIES = "too many empty pages in a row"
+    DIVERTED = "it redirects out of the listing"
+    ACCEPTED = "accepted as the end"
 
     @property
     def cuts_short(self) -> bool:
-        return self in (Ending.DEFAULT_LIMIT, Ending.STRANDED, Ending.UNMATCHED)
+        return self in (
+            Ending.DEFAULT_LIMIT,
+            Ending.STRANDED,
+            Ending.UNMATCHED,
+            Ending.EMPTIES,
+            Ending.DIVERTED,
+        )
 
 
 class Trail(NamedTuple):
@@ -76,6 +86,10 @@ class Trail(NamedTuple):
     digest: str = ""  # of the items on the page before
     items: int = 0  # on all the pages before
     total: int = 0  # as the API stated it
+    empties: int = 0  # pages in a row without items
+    shape: str = ""  # of the page before
+    pager: str = ""  # the selector of the pager that was found there
+    sample: str = ""  # of the first page's items, while it is not known whether pages count from 0
     filters: int = 0  # added to one path's query, link by link
     blanks: int = 0  # calendar pages in a row that showed nothing new
     look: str = ""  # of the calendar page before
@@ -157,6 +171,7 @@ class ParseResult:
     gives_rows: bool = False
     title: str | None = None
     flaw: Reason | None = None  # why the response is of no use, which fails the task
+    note: Reason | None = None
     seen: dict[str, bool] = field(default_factory=dict)  # hrefs that need no second look once this is stored
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from mannerly.rules.listing import complaint, evident_items
+from mannerly.rules.api_listing import complaint, evident_items
 
 THROTTLE_STATUSES = (420, 429, 430)
 MAX_NOTICE_BYTES = 16_384
@@ -27,4 +27,4 @@ def is_error_in_place_of_items(body: bytes) -> bool:
     except (ValueError, RecursionError):
         is_notice = len(body) <= _MAX_PLAIN_NOTICE_BYTES and names_rate_limit(body)
         return is_notice or bool(_ERROR_ELEMENT.match(body))
-    return bool(complaint(value)) and not evident_items(value)
+    return bool(complaint(value, items_are_due=False)) and not evident_items(value)

@@ -9,7 +9,7 @@ from mannerly.rules import redirects, throttle
 from mannerly.rules.budget import Effect
 from mannerly.rules.challenge import challenge
 from mannerly.rules.reasons import Code, Reason
-from mannerly.rules.tasks import GIVEN_ROLES, Task
+from mannerly.rules.tasks import GIVEN_ROLES, Role, Task
 
 MAX_ATTEMPTS = 5
 MAX_THROTTLES = 10
@@ -135,7 +135,20 @@ def for_task(verdict: Verdict, status: int | None, task: Task, *, is_past_the_en
     is_harmless = is_past_the_end or (status in _BAD_REQUEST and is_mere_link)
     if is_harmless and verdict.result in (Result.FAILED, Result.REFUSED):
         return Verdict(Result.GONE, verdict.reason)
+    if task.role is Role.SITEMAP and not task.trail.indexes and verdict.result is Result.REFUSED:
+        return Verdict(
+            Result.GONE, verdict.reason, special_effect=Effect.REFUSED
+        )  # robots.txt named it in vain
     return verdict
+
+
+def for_flaw(verdict: Verdict, flaw: Reason) -> Verdict | None:
+    """The verdict on a success whose body shows that it is not the answer. None if the body is to be kept."""
+    if flaw.code == Code.SOFT_404:
+        return Verdict(Result.GONE, flaw.text, verdict.wait, code=Code.SOFT_404)
+    if flaw.code == Code.ODD_PAGE:
+        return Verdict(Result.ERROR, flaw.text, verdict.wait)
+    return None
 
 
 def for_caller(verdict: Verdict, response: Response) -> Verdict:

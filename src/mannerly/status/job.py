@@ -7,10 +7,11 @@ from typing import Any
 
 from mannerly.gate.waits import BudgetStatus, budget_statuses
 from mannerly.model import BudgetState, TaskState
-from mannerly.store import Database, overview, workers
+from mannerly.rules.reasons import Note
+from mannerly.status.site_problems import twin_in_words
+from mannerly.store import Database, losses, overview, twins, workers
 from mannerly.store.jobs import StoredJob
 
-MANY_TWINS = 10
 MOST_REVIEWS = 100
 
 
@@ -66,15 +67,22 @@ def reviews(db: Database, stored: StoredJob, found: list[BudgetStatus]) -> list[
         Review(url, review, f"mannerly robots {shlex.quote(url)}")
         for url, review in overview.flagged_policies(db, stored.id, MOST_REVIEWS)
     ]
-    twins = [
-        Review(
-            url,
-            f"is one of {copies:,} URLs with the same body: a block or error page?",
-            f"mannerly why {shlex.quote(url)}",
-        )
-        for url, copies in overview.twins(db, stored.id, MANY_TWINS, MOST_REVIEWS)
+    doubts = [
+        *(
+            (one.example, twin_in_words(one))
+            for one in twins.groups(db, stored.id, MOST_REVIEWS)
+            if not one.matters
+        ),
+        *(
+            (url, f"may list more: {why}")
+            for url, why in losses.noted(db, stored.id, Note.DOUBT, MOST_REVIEWS)
+        ),
+        *(
+            (url, f"is named in robots.txt as a sitemap, but gave {why}")
+            for url, _, why in losses.stale_sitemap_lines(db, stored.id, MOST_REVIEWS)
+        ),
     ]
-    return paused + flagged + twins
+    return paused + flagged + [Review(url, why, f"mannerly why {shlex.quote(url)}") for url, why in doubts]
 
 
 def time_left(found: list[BudgetStatus], queued: int, rate: float, now: float) -> float | None:

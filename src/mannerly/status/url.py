@@ -1,5 +1,6 @@
 """The status of one URL: what became of it and why, its requests, and what it may be used for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mannerly.gate.plan import Plan, SourcePlan
@@ -29,6 +30,17 @@ class UrlRights:
     grant: rights.Grant | None
     """Whether anybody has said yes, by a corpus's defaults. None without a stored page."""
     unchecked: list[str]
+
+    def caveats(self) -> Iterator[tuple[str, str]]:
+        """That nobody has said no is not a yes."""
+        if grant := self.grant:
+            yield "licence", f"{grant.license if grant.allowed else 'none to rely on'}: {grant.evidence}"
+        if self.unchecked:
+            yield "not read", ", ".join(self.unchecked)
+
+
+def verdict_in_words(verdict: RightsVerdict) -> str:
+    return f"{'' if verdict.allowed else 'ruled out; '}{verdict}"
 
 
 def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights | None:
@@ -75,6 +87,12 @@ class UrlStatus:
         return self.url_rights.purposes if self.url_rights else {}
 
 
+def address_in(stored: StoredJob, text: str) -> str:
+    """A URL as a person types it, or a path on the job's first site. Raises ValueError."""
+    start = next((one for source in stored.job.source for one in source.start if "://" in one), None)
+    return (start and text.startswith("/") and urls.resolve(text, start)) or urls.from_user(text)
+
+
 def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:
     """One for each source that knows the URL; if none does, one that says why."""
     plan = Plan(db, stored.id)
@@ -82,7 +100,9 @@ def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:
         (source, overview.task_for(db, source.id, source.with_params(url)))
         for source in plan.sources.values()
     ]
-    return [_status(db, plan, source, task) for source, task in known if task] or [_never_queued(plan, url)]
+    return [_status(db, plan, source, task) for source, task in known if task] or [
+        _never_queued(db, plan, url)
+    ]
 
 
 def _grant(source: Source, document: Document) -> rights.Grant:
@@ -122,11 +142,17 @@ def _wait_of(db: Database, stored: StoredJob, task: Known) -> str | None:
     return next((f"its budget {one.name} is {one.state}: {one.reason}" for one in found), None)
 
 
-def _never_queued(plan: Plan, url: str) -> UrlStatus:
+def _never_queued(db: Database, plan: Plan, url: str) -> UrlStatus:
     if takedown := plan.takedowns.covering(url):
         return UrlStatus(url, None, TaskState.REMOVED, str(takedown))
     sources = plan.sources.values()
-    if any(source.scope.holds(url, Role.CHOSEN if source.source.follow else Role.LINK) for source in sources):
+    if others := overview.jobs_with(db, url, but=plan.stored.id):
+        return UrlStatus(url, None, UNKNOWN, f"it is not in this job, but in {', '.join(map(repr, others))}")
+    if rule := _denial(db, plan.job, url):
+        reason = f"no link to it has been taken, and it would be denied: {rule}"
+    elif any(
+        source.scope.holds(url, Role.CHOSEN if source.source.follow else Role.LINK) for source in sources
+    ):
         reason = "it is in scope, but no link to it has been taken; see `follow`, `depth` and nofollow"
     elif any(source.scope.excludes(url) for source in sources):
         reason = "`exclude` leaves it out"
@@ -135,3 +161,11 @@ def _never_queued(plan: Plan, url: str) -> UrlStatus:
     else:
         reason = "it is out of scope: its host is neither a start URL's nor in `hosts`"
     return UrlStatus(url, None, UNKNOWN, reason)
+
+
+def _denial(db: Database, job: Job, url: str) -> str | None:
+    origin = urls.origin(url)
+    history = policies.history(db, origin_id) if (origin_id := overview.origin_id(db, origin)) else None
+    if not history:
+        return None
+    return Site.of(origin, policy_history.newest(history), job).denial(url, job.agent, job.purpose, db.now())

@@ -97,21 +97,17 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequenc
     tasks.conclude(unit, event, before, [_change(one, newest.get(one.task.id)) for one in updates])
 
 
-def keep_bodies(db: Database, updates: Sequence[TaskUpdate], others: Sequence[Body] = ()) -> None:
-    """Store the captures' bodies and some others, and count each body that yet another task has brought."""
-    captured = [(one.task, one.capture.body) for one in updates if one.capture]
+def keep_bodies(db: Database, updates: Sequence[TaskUpdate], others: Sequence[Body] = ()) -> list[TaskUpdate]:
+    """Store the captures' bodies and some others. Returns the updates whose body the store had already."""
+    captured = [(one, one.capture.body) for one in updates if one.capture]
     new = bodies.of(db).put([*others, *(body for _, body in captured)])
-    twins = []
-    for task, body in captured:
+    known = []
+    for one, body in captured:
         if body.digest in new:
             new.remove(body.digest)
-        elif not task.capture_id:
-            twins.append((body.digest, task.lane_id, task.id))
-    db.each(
-        """INSERT INTO twin VALUES ($1, $2, 2, $3)
-           ON CONFLICT (lane_id, digest) DO UPDATE SET copies = twin.copies + 1, task_id = $3""",
-        twins,
-    )
+        else:
+            known.append(one)
+    return known
 
 
 def _change(one: TaskUpdate, new_capture_id: int | None) -> Change:

@@ -98,6 +98,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def is_deleted(self) -> bool:
+        """Whether this connection has outlived its store. A server would have closed it."""
+        return False
+
     def add_missing(self, table: str, key: Sequence[str], others: Sequence[str], rows: Sequence[Row]) -> int:
         """Insert the rows whose unique `key` is new, in order, and count them. A row begins with its key."""
         return self.each(insertion(table, (*key, *others)), rows)

@@ -58,6 +58,16 @@ def record(db: Database, kind: Kind, place: str, job: str, held: Held) -> None:
         log.warning("This %s is not on record, so a later takedown will not name it. %s", kind, error)
 
 
+def latest(db: Database, place: str) -> tuple[float, Held] | None:
+    """When something was last delivered to `place`, and the pages that it held."""
+    sql = "SELECT made_at, held FROM delivery WHERE place = $1 ORDER BY id DESC LIMIT 1"
+    if not (found := db.row(sql, storable(place))):
+        return None
+    held = Held()
+    held.bits = bytearray(bodies.unpack(found[1]))
+    return found[0], held
+
+
 def taken_down(db: Database, held: Held) -> list[str]:
     """The URLs of held pages that a takedown has erased since they were read. Ask before publishing."""
     removed = db.rows(

@@ -76,7 +76,9 @@ def _start_over(db: Database, job_id: int) -> None:
 def _tidy(unit: UnitOfWork, job_id: int) -> None:
     """The pages that stay are read again, so that the next run finds the forgotten ones that they link to."""
     db = unit.db
-    db.run(f"DELETE FROM twin WHERE {OF_JOB} AND NOT EXISTS (SELECT 1 FROM task WHERE id = task_id)", job_id)
+    is_orphan = f"{OF_JOB} AND NOT EXISTS (SELECT 1 FROM task WHERE id = task_id)"
+    db.run(f"DELETE FROM twin WHERE {is_orphan}", job_id)
+    db.run(f"DELETE FROM twin_group WHERE {is_orphan} AND NOT accepted", job_id)
     db.run("UPDATE lane SET outside = 0 WHERE job_id = $1", job_id)
     db.run("UPDATE source SET revision = revision + 1, reread = TRUE WHERE job_id = $1", job_id)
     lanes.wake_all(unit, job_id)

@@ -99,8 +99,11 @@ def revive(unit: UnitOfWork, links: Iterable[Placed], began: float) -> None:
 
 
 def _changed_at(link: Link, began: float) -> float:
-    """Items move from page to page, so a listing that is read again is read to its end."""
-    return began if link.trail.items else min(link.lastmod or 0.0, began)
+    """Items move from page to page, so a listing that is read again is read to its end.
+
+    An index's parts are read with it too, and only so: one that it lists no longer is not missed.
+    """
+    return began if link.trail.items or link.trail.indexes else min(link.lastmod or 0.0, began)
 
 
 def _grouped(links: Iterable[Placed]) -> dict[tuple[int, int, Role], list[Link]]:

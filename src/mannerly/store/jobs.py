@@ -9,8 +9,10 @@ from unicodedata import normalize
 
 from mannerly.errors import UsageError
 from mannerly.job import Job, Source
-from mannerly.store import budgets, rereads
+from mannerly.rules.reasons import Code
+from mannerly.store import budgets, rereads, tasks
 from mannerly.store.database import Database
+from mannerly.store.task_rows import OF_JOB, Where
 from mannerly.store.unit import UnitOfWork
 
 # A change to one of these changes which links are taken, so the stored pages are read again.
@@ -46,6 +48,10 @@ def register(unit: UnitOfWork, job: Job, *, transient: bool, has_callback: bool)
     )
     db.run("UPDATE source SET active = FALSE WHERE job_id = $1", job_id)
     revised = [_register_source(unit, job_id, job, source, has_callback) for source in job.source]
+    if before and job.max_size > _parsed(before).max_size:
+        tasks.retry(
+            unit, Where(f"{OF_JOB} AND state = 'failed' AND reason_code = $2", job_id, Code.TOO_LARGE)
+        )
     if definition != before or any(revised):
         # Each lane that still has work notes its limits anew. One that has none would keep the old ones.
         db.run("UPDATE lane SET limits = NULL WHERE job_id = $1 AND limits IS NOT NULL", job_id)
@@ -138,6 +144,8 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
     db = unit.db
     keys = source.model_dump(mode="json", include=_LINK_RULES, exclude_none=True)
     keys |= {"each": source.extract and source.extract.each, "missing": job.robots.missing}
+    if source.follow and source.extract and source.extract.match:  # it tells listings from items' pages
+        keys["match"] = source.extract.match
     if has_callback:  # nothing tells whether a user's function is still the same, so it never counts as such
         keys["links"] = os.urandom(8).hex()
     rules = json.dumps(keys | {"agent": job.agent, "purpose": job.purpose}, sort_keys=True)

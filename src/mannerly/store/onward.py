@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from mannerly.model import TaskState
+from mannerly.parse import urls
 from mannerly.rules.reasons import Code
 from mannerly.rules.redirects import MAX_HOPS
 from mannerly.rules.tasks import SITEMAP_ROLES, Ending, Link, Role, Task, task_key
@@ -40,7 +41,7 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
     if is_redirect and _leads_back(unit, task, link):
         _come_back(unit, task, link, known)
     elif link.page:
-        _turn_to(unit, task, link, known)
+        _turn_to(unit, task, link, known, is_redirect=is_redirect)
     elif link.role in (Role.START, *SITEMAP_ROLES):
         frontier.promote(unit, placed)
 
@@ -65,16 +66,17 @@ def _come_back(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
         tasks.spoil(unit, task, Code.REDIRECT_LOOP.reason())
 
 
-def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
+def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known, *, is_redirect: bool) -> None:
     """Make a known task the listing's next page, unless it has been read as something else."""
     db, other = unit.db, known.task
     is_loop = other.id == task.id or link.trail.head in (other.url, other.trail.head_of(other.url))
     is_read = known.state in (TaskState.DONE, TaskState.RUNNING)
     is_head = is_loop and not other.page
     if other.id == task.id or is_head or (is_read and known.parent_id != task.id):
-        db.run(
-            "UPDATE task SET ending = $2 WHERE id = $1", task.id, Ending.LOOP if is_loop else Ending.JOINED
-        )
+        is_elsewhere = not other.page and urls.path(other.url) != urls.path(link.trail.head or other.url)
+        is_diverted = is_redirect and link.trail.items and is_elsewhere
+        ending = Ending.LOOP if is_loop else Ending.DIVERTED if is_diverted else Ending.JOINED
+        db.run("UPDATE task SET ending = $2 WHERE id = $1", task.id, ending)
         return
     is_misread = is_read and other.trail.digest != link.trail.digest
     db.run(

@@ -1,5 +1,6 @@
 """What people ask of a job, a source or a URL. Counters and indexes answer, so size does not slow it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -103,6 +104,29 @@ def examples(
     )
 
 
+def dead_ends(
+    db: Database, job_id: int, states: Sequence[str], text: str, after: int, most: int
+) -> list[Row]:
+    """The id, URL, state and reason of tasks in these states that have `text` in their URL or reason."""
+    pattern = "%{}%".format(re.sub(r"[!%_]", r"!\g<0>", text))
+    return db.rows(
+        f"""SELECT id, url, state, coalesce(reason, '') FROM task
+            WHERE {_IN_JOB.format("TRUE")} AND state = ANY($2) AND NOT {IS_POLICY} AND id > $4
+              AND lower(url || ' ' || coalesce(reason, '')) LIKE lower($3) ESCAPE '!' ORDER BY id LIMIT $5""",
+        *(job_id, list(states), pattern, after, most),
+    )
+
+
+def failures_by_code(db: Database, job_id: int) -> dict[str | None, int]:
+    return dict(
+        db.rows(
+            f"""SELECT reason_code, count(*) FROM task
+                WHERE {_IN_JOB.format("failed > 0")} AND state = 'failed' AND NOT {IS_POLICY} GROUP BY 1""",
+            job_id,
+        )
+    )
+
+
 def endings(db: Database, job_id: int) -> list[Group]:
     """Why listings have ended, of those that reached a page which says so."""
     return _groups(
@@ -137,16 +161,6 @@ def flagged_policies(db: Database, job_id: int, most: int) -> list[Row]:
         f"""SELECT url, review FROM policy WHERE newest AND review IS NOT NULL
             AND origin_id IN (SELECT origin_id FROM {_ACTIVE_LANES}) ORDER BY id LIMIT $2""",
         *(job_id, most),
-    )
-
-
-def twins(db: Database, job_id: int, at_least: int, most: int) -> list[Row]:
-    """A URL for each body that many URLs of a lane have brought, and how many."""
-    return db.rows(
-        f"""SELECT url, copies FROM twin JOIN task ON task.id = task_id
-            WHERE twin.lane_id IN (SELECT lane.id FROM {_ACTIVE_LANES}) AND copies >= $2
-            ORDER BY copies DESC LIMIT $3""",
-        *(job_id, at_least, most),
     )
 
 
@@ -196,6 +210,16 @@ def task_for(db: Database, source_id: int, url: str) -> Known | None:
         *(source_id, task_key(url)),
     )
     return Known._make((*found[:-2], reason_from(*found[-2:]))) if found else None
+
+
+def jobs_with(db: Database, url: str, *, but: int) -> list[str]:
+    """The names of the other jobs that have a task for this URL."""
+    return db.column(
+        """SELECT DISTINCT job.name FROM job JOIN source ON job_id = job.id AND active
+           WHERE job.id <> $2 AND NOT transient
+             AND EXISTS (SELECT 1 FROM task WHERE source_id = source.id AND key = $1) ORDER BY 1""",
+        *(task_key(url), but),
+    )
 
 
 class Holding(NamedTuple):

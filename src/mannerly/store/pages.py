@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from mannerly.model import Headers
 from mannerly.parse.view import PageView
+from mannerly.rules.reasons import Code
 from mannerly.store import bodies
 from mannerly.store.database import Database, Row
 
@@ -70,6 +71,15 @@ def as_of(
     chosen = f"{_columns('earlier', with_bodies)} FROM {_BOTH} WHERE {_EVER} AND NOT {_IS_ERASED}"
     if only_changed:
         chosen += f" AND {_DIFFER}"
+    return _pages(db, chosen, source_id, 0, with_bodies, moment)
+
+
+def still_wanted_of(
+    db: Database, source_id: int, moment: float, *, with_bodies: bool
+) -> Iterator[StoredPage]:
+    """Those of `as_of` that no change in the job has left out since."""
+    chosen = f"""{_columns("earlier", with_bodies)} FROM task JOIN {_EARLIER}
+                 WHERE {_EVER} AND NOT {_IS_ERASED} AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'"""
     return _pages(db, chosen, source_id, 0, with_bodies, moment)
 
 

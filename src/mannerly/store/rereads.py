@@ -17,6 +17,7 @@ from mannerly.store.task_rows import (
     OF_SOURCE,
     TASK_COLUMNS,
     Where,
+    reason_columns,
     task_from,
 )
 from mannerly.store.unit import UnitOfWork
@@ -65,9 +66,17 @@ def among(db: Database, task_ids: list[int]) -> list[Outdated]:
 def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revisions: Mapping[int, int]) -> None:
     """`revisions` has each source's."""
     unit.db.each(
-        "UPDATE task SET revision = $2, gives_rows = $3, ending = $4, shortfall = $5 WHERE id = $1",
+        """UPDATE task SET revision = $2, gives_rows = $3, ending = $4, shortfall = $5,
+                           note_code = $6, note = $7 WHERE id = $1""",
         [
-            (task.id, revisions[task.source_id], parsed.gives_rows, parsed.ending, parsed.shortfall)
+            (
+                task.id,
+                revisions[task.source_id],
+                parsed.gives_rows,
+                parsed.ending,
+                parsed.shortfall,
+                *reason_columns(parsed.note),
+            )
             for task, parsed in found
         ],
     )
@@ -146,6 +155,8 @@ def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int
 
     def is_wanted(url: str, role: str, depth: int, page: int, named: bool, given: bool, media: str) -> bool:
         if source.kind == "api" and not given:  # the pages of another query would double the rows
+            return False
+        if page and source.takes_one_page:
             return False
         if role == Role.LINK and source.follow:
             role = Role.CHOSEN

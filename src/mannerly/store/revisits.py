@@ -5,12 +5,12 @@ a queue to finish.
 """
 
 from mannerly.model import TaskState
-from mannerly.rules.reasons import Code
+from mannerly.rules.reasons import PASSING, Code
 from mannerly.store import captures, jobs, tasks
 from mannerly.store.captures import TaskUpdate
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob
-from mannerly.store.task_rows import OF_SOURCE, TASK_COLUMNS, Where, task_from
+from mannerly.store.task_rows import IS_PART, OF_SOURCE, TASK_COLUMNS, Where, task_from
 from mannerly.store.tasks import Event
 from mannerly.store.unit import UnitOfWork, transaction
 
@@ -32,6 +32,10 @@ def begin(db: Database, stored: StoredJob, age: float) -> None:
             elif entry.source.kind == "pages":
                 # Sitemaps and feeds are always read again: their dates tell which younger pages have changed.
                 _schedule(unit, source_id, unit.now - age, or_else=_HAS_ENTRIES)
+            tasks.retry(
+                unit,
+                Where(f"{OF_SOURCE} AND state = 'failed' AND reason_code = ANY($2)", source_id, [*PASSING]),
+            )
             queue_due(unit, source_id)
         jobs.announce_change(db)
 
@@ -54,7 +58,7 @@ def finish(db: Database, stored: StoredJob) -> None:
 def _schedule(unit: UnitOfWork, source_id: int, checked_by: float, *, or_else: str) -> None:
     unit.db.run(
         f"""UPDATE task SET revisit_at = $3
-            WHERE {OF_SOURCE} AND {_HAS_ANSWERED} AND (checked_at <= $2 OR {or_else})""",
+            WHERE {OF_SOURCE} AND {_HAS_ANSWERED} AND NOT {IS_PART} AND (checked_at <= $2 OR {or_else})""",
         *(source_id, checked_by, unit.now),
     )
 

@@ -50,6 +50,13 @@ def _with_lists_as_json(args: Sequence[object]) -> list[object]:
     return [json.dumps(arg, default=bytes.hex) if isinstance(arg, list) else arg for arg in args]
 
 
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
+
+
 class Sqlite(Database):
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -74,6 +81,10 @@ class Sqlite(Database):
         except StoreError:
             self.close()
             raise
+        self._inode = _inode(path)
+
+    def is_deleted(self) -> bool:
+        return _inode(self.path) != self._inode
 
     def use_wal(self) -> None:
         """Switch a new file to WAL mode. SQLite does not wait for the lock that this needs."""

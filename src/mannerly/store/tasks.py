@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from mannerly.model import TaskState
-from mannerly.rules.reasons import Code, Reason
+from mannerly.rules.reasons import Code, Note, Reason
 from mannerly.rules.tasks import POLICY_ROLES, Link, ParseResult, Task
 from mannerly.store.database import Row
 from mannerly.store.task_rows import IS_POLICY, NEXT, Where, reason_columns
@@ -29,6 +29,7 @@ class Event(Enum):
     GIVE_UP = auto()
     IMPORT = auto()
     SPOIL = auto()
+    HOLD = auto()
     UNTRAP = auto()
     ASK_AGAIN = auto()
     RETRY = auto()
@@ -57,7 +58,9 @@ TRANSITIONS = {
     # An archive has a record of it.
     Event.IMPORT: Transition((QUEUED, *_ENDS), (DONE, GONE, SKIPPED, REMOVED)),
     # Its stored response turns out to be of no use.
-    Event.SPOIL: Transition((DONE,), (FAILED,)),
+    Event.SPOIL: Transition((DONE,), (FAILED, GONE)),
+    # Many URLs gave that response, so its earlier one stands.
+    Event.HOLD: Transition((DONE,), (FAILED,)),
     # A link, a person, a changed policy or a revisit asks for it again.
     Event.UNTRAP: Transition((SKIPPED,), (QUEUED,)),
     Event.ASK_AGAIN: Transition((DONE, GONE, SKIPPED), (QUEUED,)),
@@ -104,13 +107,18 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, changes: Sequenc
     changed = unit.db.changes(
         f"""UPDATE task SET state = $2, reason_code = $3, reason = $4, attempts = $5, throttles = $6,
                             due_at = $7, checked_at = $8, capture_id = $9, gives_rows = $10, revision = $11,
-                            redirect = $12, ending = $13, shortfall = $14
+                            redirect = $12, ending = $13, shortfall = $14, note_code = $15, note = $16
             WHERE id = $1 AND state = '{before}'""",
         [
             (
                 *(one.task.id, one.state.value, *reason_columns(one.reason), one.attempts, one.throttles),
                 *(one.due_at, unit.now, one.capture_id, one.gives_rows, one.revision),
-                *(one.parsed.redirect, one.parsed.ending, one.parsed.shortfall),
+                *(
+                    one.parsed.redirect,
+                    one.parsed.ending,
+                    one.parsed.shortfall,
+                    *reason_columns(one.parsed.note),
+                ),
             )
             for one in changes
         ],
@@ -139,7 +147,16 @@ def hand_back(unit: UnitOfWork, task: Task, deaths: int, failure: Reason | None)
 
 
 def spoil(unit: UnitOfWork, task: Task, reason: Reason) -> None:
-    _move_one(unit, Event.SPOIL, task, DONE, FAILED, reason)
+    _move_one(unit, Event.SPOIL, task, DONE, GONE if reason.code == Code.SOFT_404 else FAILED, reason)
+
+
+def hold(unit: UnitOfWork, task: Task, earlier_capture_id: int, digest: bytes) -> None:
+    _move_one(
+        *(unit, Event.HOLD, task, DONE, FAILED, Code.TWIN.reason()),
+        "capture_id = $4, gives_rows = TRUE, redirect = NULL, ending = NULL, note_code = $5, note = $6",
+        *(earlier_capture_id, Note.TWIN, digest.hex()),
+    )
+    unit.counts[task.lane_id]["pages"] += not task.gives_rows
 
 
 def ask_again(unit: UnitOfWork, task: Task, before: TaskState) -> None:
@@ -204,12 +221,19 @@ def supersede(unit: UnitOfWork, chosen: Where) -> int:
 
 def forget(unit: UnitOfWork, chosen: Where) -> None:
     also = """due_at = 0, attempts = 0, throttles = 0, checked_at = NULL, capture_id = NULL, redirect = NULL,
-              ending = NULL"""
+              ending = NULL, note_code = NULL, note = NULL"""
     _move_all(unit, Event.FORGET, chosen, also=also, drops_rows=True)
 
 
 def take_down(unit: UnitOfWork, chosen: Where, reason: Reason) -> None:
-    _move_all(unit, Event.TAKE_DOWN, chosen, reason, also="capture_id = NULL", drops_rows=True)
+    _move_all(
+        unit,
+        Event.TAKE_DOWN,
+        chosen,
+        reason,
+        also="capture_id = NULL, note_code = NULL, note = NULL",
+        drops_rows=True,
+    )
 
 
 def delete(unit: UnitOfWork, chosen: Where) -> None:

@@ -41,6 +41,18 @@ def lifetime(db: Database, job_id: int) -> tuple[float, float] | None:
     return None if began is None else (began, ended)
 
 
+def time_worked(db: Database, job_id: int) -> float:
+    """The seconds in which the job had a worker."""
+    worked = reached = 0.0
+    for began, ended in db.rows(
+        "SELECT began_at, greatest(seen_at, coalesce(ended_at, 0)) FROM worker WHERE job_id = $1 ORDER BY 1",
+        job_id,
+    ):
+        worked += max(ended - max(began, reached), 0.0)
+        reached = max(reached, ended)
+    return worked
+
+
 def newest_id(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM request") or 0)
 

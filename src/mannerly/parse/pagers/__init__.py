@@ -5,7 +5,13 @@ URLs differ from the page's (`moves`). What cannot be followed is still reported
 """
 
 from mannerly.parse.pagers.api import NextUrl, find_next_url
-from mannerly.parse.pagers.api_signs import ApiSign, api_signs_of_more, api_total
+from mannerly.parse.pagers.api_signs import (
+    ApiSign,
+    api_page_number,
+    api_signs_of_more,
+    api_total,
+    starts_midway,
+)
 from mannerly.parse.pagers.links import NextLink, choose_next, find_next_link
 from mannerly.parse.pagers.shapes import are_alike, shape_of
 from mannerly.parse.pagers.signs import Sign, signs_of_more, stated_total
@@ -15,6 +21,7 @@ __all__ = [
     "NextLink",
     "NextUrl",
     "Sign",
+    "api_page_number",
     "api_signs_of_more",
     "api_total",
     "are_alike",
@@ -23,5 +30,6 @@ __all__ = [
     "find_next_url",
     "shape_of",
     "signs_of_more",
+    "starts_midway",
     "stated_total",
 ]

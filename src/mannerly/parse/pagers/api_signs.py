@@ -90,6 +90,25 @@ def api_total(response: object, headers: Headers) -> int | None:
     return total[1] if total else None
 
 
+def api_page_number(response: object) -> int | None:
+    """The number that a response gives its own page."""
+    return _position(envelope_of(response).members, _PAGE, {}, PAGE_PARAMETER)
+
+
+def starts_midway(url: str) -> bool:
+    """Whether the URL skips some of its listing's items."""
+    query = dict(parse_qsl(url.partition("?")[2]))
+    page, offset = (
+        _position([], _PAGE, query, PAGE_PARAMETER),
+        _position([], _OFFSET, query, OFFSET_PARAMETER),
+    )
+    return (
+        (page or 0) > 1
+        or bool(offset)
+        or any(_CURSOR.fullmatch(name) and query[name] != "0" for name in query)
+    )
+
+
 def _total(envelope: Envelope, headers: Headers) -> tuple[str, int] | None:
     members = envelope.members
     if stated := _stated(members, _TOTAL, headers, _TOTAL_HEADERS):

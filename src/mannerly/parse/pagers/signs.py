@@ -110,7 +110,7 @@ def _statement(line: str) -> _Statement | None:
     if match := _PAGES.search(text) or _CJK_PAGES.search(text):
         return _Statement(Sign("pages", line), _number(match[1]), _number(match[2]))
     if (match := _TOTAL.fullmatch(text)) and (total := _number(match[1] or match[2])):
-        return _Statement(Sign("total", line), None, total)
+        return _Statement(Sign("total", line), total if text.startswith("showing all") else None, total)
     return None
 
 

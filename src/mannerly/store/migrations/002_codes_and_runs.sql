@@ -10,6 +10,23 @@ ALTER TABLE task ADD COLUMN spec text; -- method, body, variant and context; NUL
 ALTER TABLE task ADD COLUMN reason_code text; -- what code tests; `reason` is the sentence for people
 ALTER TABLE task ADD COLUMN revisit_at double precision; -- when to queue it again
 CREATE INDEX task_revisit ON task (source_id, revisit_at) WHERE revisit_at IS NOT NULL;
+ALTER TABLE task ADD COLUMN note_code text; -- what its page has shown beside its links
+ALTER TABLE task ADD COLUMN note text;
+CREATE INDEX task_note ON task (source_id, note_code) WHERE note_code IS NOT NULL;
+CREATE INDEX task_later_page ON task (parent_id) WHERE page > 0;
+CREATE INDEX task_redirect ON task (source_id) WHERE redirect IS NOT NULL;
+
+-- Many URLs of a lane that give one body or redirect to one place, as counted at the end of a run.
+CREATE TABLE twin_group (
+    lane_id bigint NOT NULL,
+    digest bytea NOT NULL, -- of the body or the place
+    copies bigint NOT NULL,
+    task_id bigint NOT NULL, -- one of them
+    place text, -- where that one redirects to
+    matters boolean NOT NULL, -- rows may be lost to it
+    accepted boolean NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (lane_id, digest)
+);
 
 ALTER TABLE lane ADD COLUMN wait_code text; -- of `waits_for`
 ALTER TABLE request ADD COLUMN method text; -- NULL for GET
@@ -37,9 +54,14 @@ CREATE TABLE run (
     callback text, -- a digest of its `links` function
     began_at double precision NOT NULL,
     ended_at double precision,
-    complete boolean, -- NULL, like the next two, if it was interrupted or killed
+    judged_at double precision, -- NULL, like the rest, if it was interrupted or killed
+    complete boolean,
+    accepted boolean, -- a person made its rows the baseline
+    tolerate double precision,
+    pages bigint,
     row_count bigint,
-    filled text -- JSON: by source and field, how many rows had a value
+    filled text, -- JSON: by source, how many records there were, and how many had a value in each field
+    problems text -- JSON: those that only a pass over the rows shows
 );
 CREATE INDEX run_job ON run (job_id, id);
 

@@ -1,0 +1,71 @@
+"""Pages that stand in for what was asked for: a not-found page with status 200, a shell for a script."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from mannerly.parse.html import Page
+
+LONGEST_NOT_FOUND = 600
+"""Characters outside links, menus and forms."""
+LONGEST_SHELL = 60
+MOST_SHELL_LINKS = 5
+
+_THING = r"(?:page|file|product|item|article|post|content|document|resource|listing)"
+_NOT_FOUND = re.compile(
+    r"(?:(?:oops|whoops|sorry|error|http|404)\W+)*"
+    rf"(?:(?:(?:the|this|that) )?(?:requested )?(?:{_THING} )?"
+    r"(?:you (?:requested|(?:are|were) looking for) )?"
+    r"(?:(?:was |is )?not found|(?:could ?n.?t|can ?n?.?t|could not) be found)"
+    rf"|(?:(?:the|this|that) )?{_THING} (?:does ?n.?t|does not|no longer) exists?"
+    rf"|we (?:could ?n.?t|can ?n?.?t) find (?:the|this|that) {_THING}|no such {_THING}"
+    r"|(?:error|fehler|erreur) 404|404 error"
+    r"|(?:seite )?nicht gefunden|page (?:introuvable|non trouvée)|página (?:no|não) encontrada"
+    r"|pagina (?:non trovata|niet gevonden)|nie znaleziono strony|страница не найдена|sayfa bulunamadı"
+    r"|页面(?:不存在|未找到)|找不到(?:页面|網頁)|ページが見つかりません(?:でした)?|페이지를 찾을 수 없습니다)"
+    r"(?:\W+(?:error )?404)?\W*"
+)
+_BETWEEN_PARTS = re.compile(r" [-–—·»] |\s*\|\s*| :: ")
+_NOT_CONTENT = frozenset(
+    ("a", "aside", "footer", "form", "header", "nav", "noscript", "script", "style", "svg", "template")
+)
+_UNSHOWN = frozenset(("noscript", "script", "style", "template"))
+_MOUNT = (
+    ":is(#app, #root, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #swagger-ui, #app-root, app-root,"
+    " [ng-view], [ui-view], [data-reactroot])"
+)
+_MEDIA = "img, video, audio, canvas, iframe, frame, embed, object, input, table"
+
+
+def is_not_found(page: Page) -> bool:
+    """Whether its heading or title says only that there is no such page, and it has little else to say."""
+    heading = page.tree.css_first("h1")
+    names = _BETWEEN_PARTS.split((page.title or "")[:200]) + ([heading.text()[:200]] if heading else [])
+    if not any(_NOT_FOUND.fullmatch(" ".join(name.lower().split())) for name in names):
+        return False
+    main = page.tree.css_first("main, [role=main]") or page.tree.body
+    return not _has_text(main, LONGEST_NOT_FOUND, _NOT_CONTENT)
+
+
+def is_shell(page: Page) -> bool:
+    """Whether it shows next to nothing until a script has run."""
+    tree = page.tree
+    if page.link_count > MOST_SHELL_LINKS or not tree.css_first("script:not([type*=json i])"):
+        return False
+    if _has_text(tree.body, LONGEST_SHELL, _UNSHOWN) or tree.css_first("h1"):
+        return False
+    if tree.css_first(_MOUNT) or any("javascript" in node.text().lower() for node in tree.css("noscript")):
+        return True
+    return not (_has_text(tree.body, 0, _UNSHOWN) or tree.css_first(_MEDIA) or page.linked_data().items)
+
+
+def _has_text(root: LexborNode | None, most: int, left_out: frozenset[str]) -> bool:
+    """Whether there are more than `most` characters. It stops as soon as it knows."""
+    pending = [root] if root else []
+    while pending and most >= 0:
+        node = pending.pop()
+        if node.is_text_node:
+            most -= len(" ".join((node.text_content or "").split()))
+        elif node.is_element_node and node.tag not in left_out:
+            pending += node.iter(include_text=True)
+    return most < 0

@@ -1,0 +1,130 @@
+"""What an API's response says of its listing."""
+
+import json
+import re
+from collections.abc import Sequence
+from zlib import crc32
+
+from mannerly.job import Paginate
+from mannerly.model import Headers
+from mannerly.parse import pagers, urls
+from mannerly.parse.jsons import JsonDocument
+from mannerly.parse.pagers.moves import Way, move
+from mannerly.rules.listing import ListingPage
+from mannerly.rules.tasks import Task
+from mannerly.text import quotable
+
+_USUAL_NAMES = ("items", "data", "results", "records", "value")
+_NO_ITEMS = ("errors", "warnings", "messages", "links", "facets", "included")
+_LIST_OF = re.compile(r"(\$(?:\.\w+)+)(?:\[\*\])?")
+_MESSAGES = ("message", "Message", "msg", "detail", "error_message", "errorMessage", "fault")
+_IS_CALM = re.compile(
+    r"ok|success\w*|.*\b(?:no (?:more|results|items|data|records)|end of)\b.*", re.IGNORECASE
+)
+
+
+def api_page(
+    task: Task,
+    document: JsonDocument,
+    headers: Headers,
+    body: bytes,
+    items: Sequence[str] | None,
+    link: str | None,
+    how: Paginate | None,
+) -> ListingPage:
+    """`items` are the matches of `each`, if the job has one, and `link` is the next page if it is named."""
+    evident = evident_items(document.value)
+    is_counted = how is not None and how.by in ("page", "offset")
+    if items is None and evident is not None and (is_counted or isinstance(document.value, list)):
+        items = [json.dumps(item, sort_keys=True) for item in evident]
+    page = ListingPage(link, items, body)
+    if how and how.total:
+        page.total = _whole_number(document.first(how.total))
+    elif how and len(items or ()) == len(evident or items or ()):  # else `each` takes only some
+        is_whole = not pagers.starts_midway(task.trail.head_of(task.url))
+        page.total = pagers.api_total(document.value, headers) if is_whole else None
+    if how:
+        page.has_more = _truth(document.first(how.has_more)) if how.has_more else None
+        if items is None and how.by == "offset" and page.has_more is None:
+            raise ValueError("an offset counts items, so `each` must say where they are")
+        page.next_url = _next_url(task.url, document, page, how)
+        if how.by == "page":
+            _find_first_number(task, document, page, how.param or "")
+    if page.next_url and not is_counted:
+        page.may_skip = True
+        page.is_by_token = move(task.url, page.next_url).way not in (Way.PAGE, Way.OFFSET)
+    return page
+
+
+def evident_items(response: object) -> list[object] | None:
+    """The list that a response is, or that it plainly wraps."""
+    if not isinstance(response, dict):
+        return response if isinstance(response, list) else None
+    lists = {name: value for name, value in response.items() if isinstance(value, list)}
+    usual = next((lists[name] for name in _USUAL_NAMES if name in lists), None)
+    others = [value for name, value in lists.items() if name not in _NO_ITEMS]
+    return others[0] if usual is None and len(others) == 1 else usual
+
+
+def is_overlooked(document: JsonDocument, each: str) -> bool:
+    """Whether the list that `each` names is not there, and another is: a mistake, and no empty page."""
+    found = evident_items(document.value)
+    named = _LIST_OF.fullmatch(each)
+    return bool(found and isinstance(found[0], dict) and named and not document.find(named[1]))
+
+
+def complaint(response: object, *, items_are_due: bool) -> str | None:
+    """The error that a response without items reports although its status is a success."""
+    if not isinstance(response, dict):
+        return None
+    error = response.get("error") or response.get("errors")
+    if not error and items_are_due:
+        said = next(filter(None, map(response.get, _MESSAGES)), None)
+        has_failed = str(response.get("status")).lower() in ("error", "fail", "failed") or any(
+            response.get(name) is False for name in ("success", "ok")
+        )
+        if not _IS_CALM.fullmatch(str(said)) and (has_failed or evident_items(response) is None):
+            error = said or (has_failed and response)
+    return quotable(json.dumps(error, ensure_ascii=False)) if error else None
+
+
+def _next_url(url: str, document: JsonDocument, page: ListingPage, how: Paginate) -> str | None:
+    name, received = how.param or "", len(page.items or ())
+    if how.by == "link":
+        return page.next_url
+    if how.by == "page":
+        current = _whole_number(urls.param(url, name))
+        return urls.with_param(url, name, 2 if current is None else current + 1)
+    if how.by == "offset":
+        offset = (_whole_number(urls.param(url, name)) or 0) + received
+        is_last = not received or (how.total and page.total and offset >= page.total)
+        return None if is_last else urls.with_param(url, name, offset)
+    found = document.first(how.path or "$")
+    if isinstance(found, bool) or not isinstance(found, str | int | float) or found == "":
+        return None
+    return urls.resolve(str(found), url) if how.by == "next" else urls.with_param(url, name, str(found))
+
+
+def _find_first_number(task: Task, document: JsonDocument, page: ListingPage, name: str) -> None:
+    """A start without a number is page 0 or page 1. Unless it says which, page 1 is asked for, to see."""
+    if task.trail.sample:
+        page.is_first_again = bool(set(task.trail.sample.split()) & set(map(_mark, page.items or ())))
+    elif urls.param(task.url, name) is None and (stated := pagers.api_page_number(document.value)) != 1:
+        page.next_url = urls.with_param(task.url, name, 1)
+        if stated != 0 and page.items:
+            page.sample = " ".join(_mark(page.items[at]) for at in (0, len(page.items) // 2))
+
+
+def _mark(item: str) -> str:
+    """The same for one item, though its other values change between two requests."""
+    value = json.loads(item)
+    return f"{crc32(json.dumps(value.get('id', value) if isinstance(value, dict) else value).encode()):x}"
+
+
+def _whole_number(value: object) -> int | None:
+    text = str(value).strip().removesuffix(".0")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
+def _truth(value: object) -> bool | None:
+    return None if value is None else str(value).lower() not in ("false", "0", "no", "")
