@@ -67,7 +67,7 @@ def unpause(
 
 
 def accept(store: Store = None, job: JobName = None) -> None:
-    """Make today's rows the ones that later runs are compared with.
+    """Make today's rows the baseline for later runs.
 
     It also accepts URLs that give one and the same answer, and listings that end earlier than they did.
 

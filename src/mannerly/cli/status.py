@@ -16,7 +16,7 @@ MOST_BUDGETS = 20
 
 
 def status(store: Store = None, job: JobName = None, as_json: AsJson = False) -> None:
-    """Show whether the rows are complete, and what each site waits for.
+    """Show if the rows are complete, and what each site waits for.
 
     \b
     Examples:
