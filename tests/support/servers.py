@@ -179,6 +179,23 @@ class Datasette(Server):
         return [sys.executable, "-m", "datasette", "data.db", "--host=127.0.0.1", f"--port={self.port}"]
 
 
+class GraphQL(Server):
+    """Ariadne, with 25 teas at /."""
+
+    def prepare(self):
+        return [sys.executable, str(Path(__file__).with_name("graphql_app.py")), str(self.port)]
+
+
+class OAuthProvider(Server):
+    """Django OAuth Toolkit at /o/token/, and pages of teas at /teas that ask for its tokens."""
+
+    def __init__(self, secret):
+        self._secret = secret
+
+    def prepare(self):
+        return [sys.executable, str(Path(__file__).with_name("oauth_app.py")), str(self.port), self._secret]
+
+
 class DaskScheduler(Server):
     scheme = "tcp"
 

@@ -37,6 +37,10 @@ def crawl(
     ] = None,
     follow: Annotated[list[str] | None, option("CSS", "The links to take. Default: all in scope.")] = None,
     next: Annotated[str | None, option("CSS", "A listing's next page. Default: rel=next.")] = None,  # noqa: A002
+    json: Annotated[
+        str | None, option("JSON", "POST this to the start URLs. It must be safe to repeat.")
+    ] = None,
+    form: Annotated[list[str] | None, option("NAME=VALUE", "The same, for a field of a form.")] = None,
     hosts: Annotated[list[str] | None, option("GLOB", "Another host in scope, like *.shop.example.")] = None,
     include: Annotated[list[str] | None, option("GLOB", "Take only URLs like this, such as /docs/*.")] = None,
     exclude: Annotated[list[str] | None, option("GLOB", "Leave out URLs like this.")] = None,

@@ -3,7 +3,7 @@
 from mannerly.crawler.links import Linker
 from mannerly.gate.plan import SourcePlan
 from mannerly.job.template import toml_value
-from mannerly.model import PLAIN_GET, Headers
+from mannerly.model import Headers, RequestSpec
 from mannerly.parse import headers as header_lines
 from mannerly.parse import pagers, urls
 from mannerly.parse.html import Page
@@ -11,6 +11,7 @@ from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
 from mannerly.rules import api_listing, listing
 from mannerly.rules.listing import ListingPage, Step
+from mannerly.rules.positions import Position
 from mannerly.rules.reasons import Code, Note
 from mannerly.rules.tasks import Ending, Role, Task
 from mannerly.rules.traps import TrapContext
@@ -140,6 +141,8 @@ class Pager:
         if not (found.next_url or self._source.takes_one_page) and found.has_more is None:
             self._note_api_signs(document, found)
         self._turn(found)
+        if task.spec.content_type and (errors := api_listing.partial_errors(document.value)):
+            self._parsed.note = Note.PARTIAL.saying(errors)
 
     def _note_api_signs(self, document: JsonDocument, found: ListingPage) -> None:
         task, count = self._task, len(found.items or ())
@@ -179,11 +182,20 @@ class Pager:
             way = traps.trail_to(step.url)
             trail = trail._replace(look=way.look, blanks=way.blanks)
         if role or source.kind == "api" or source.follow or source.next or found.items:
-            is_scroll = found.is_by_token and task.page and step.url == task.url  # one token for every batch
-            spec = task.spec._replace(variant=f"page {step.page}") if is_scroll else PLAIN_GET
-            self._linker.lead_to(step.url, role or Role.CHOSEN, step.page, trail, spec=spec)
+            self._linker.lead_to(
+                step.url, role or Role.CHOSEN, step.page, trail, spec=self._spec(found, step)
+            )
         else:  # rel=next is also how manuals link their chapters, so it is a link like any other
             self._linker.lead_to(step.url, Role.LINK, step.page, trail, deeper=source.depth is not None)
+
+    def _spec(self, found: ListingPage, step: Step) -> RequestSpec:
+        """How the next page is asked for. It keeps this one's context."""
+        task = self._task
+        if self._source.kind != "api":  # as a browser takes a link
+            return RequestSpec(context=task.spec.context)
+        spec = found.next_spec or Position(task.url, task.spec).led_to(step.url).spec
+        is_scroll = found.is_by_token and task.page and found.leads_back_to(task)  # one token for every batch
+        return spec._replace(variant=f"page {step.page}" if is_scroll else "")
 
     def _next_in_headers(self) -> str | None:
         links = header_lines.links(self._headers, self._task.url)

@@ -137,9 +137,10 @@ class Rereader:
         return results
 
     def _read(self, reader: Reader, page: Outdated) -> ParseResult:
-        if page.redirect:
-            return reader.redirect(page.redirect)
         db, task = self._side.db, page.task
+        if page.redirect:
+            status = captures.last_status(db, task.id) if task.spec.content_type else None
+            return reader.redirect(page.redirect, status or 303)
         stored = captures.stored(db, task.capture_id) if task.capture_id else None
         if not stored or (body := bodies.load(db, stored.digest)) is None:
             return ParseResult()

@@ -23,6 +23,7 @@ def check(job: Job, settings: Settings) -> None:
     if not job.source:
         raise JobError("The job has no source. Give it one with a start URL.")
     job.require_contact(start for source in job.source for start in source.start if "://" in start)
+    job.require_contact(source.oauth.token_url for source in job.source if source.oauth)
     if settings.cluster is None:  # a cluster's workers have secrets of their own
         job.check_environment()
 

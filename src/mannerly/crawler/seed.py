@@ -88,7 +88,7 @@ def _warn_of_guess(source: SourcePlan, code_page: str) -> None:
 
 
 def _link(source: SourcePlan, url: str, role: Role) -> Link:
-    link = Link(source.with_params(url), role, named=True)
+    link = Link(source.with_params(url), role, named=True, spec=source.start_spec)
     if why := source.scope.unwanted_download(url):
         link.state, link.reason = TaskState.SKIPPED, why
     return link

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from mannerly.crawler.grants import Grants
 from mannerly.crawler.links import LinksCallback
 from mannerly.crawler.reread import Rereader
 from mannerly.crawler.sender import CrawlSender
@@ -23,15 +24,16 @@ log = logging.getLogger("mannerly")
 class Crawler(Worker):
     _sender: CrawlSender
 
-    def __init__(self, db: Database, job_id: int, settings: Settings) -> None:
+    def __init__(self, db: Database, place: str, job_id: int, settings: Settings) -> None:
         super().__init__(db, job_id, settings)
+        self._grants = Grants(place, settings.max_wait, self._wake_from_side)
         self._deadline = time.monotonic() + settings.max_time
         self._callback = LinksCallback(settings.links) if settings.links else None
         self._rereader = Rereader(db, self.gate, self._callback, self._wake_from_side)
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        with closing(self._rereader):
+        with closing(self._rereader), closing(self._grants):
             await super().run()
         if self._callback_failure:
             raise self._callback_failure
@@ -58,6 +60,7 @@ class Crawler(Worker):
     def between_turns(self) -> bool:
         if time.monotonic() >= self._deadline or self._callback_failure:
             self.stop()
+        self._grants.step(self.gate.plan, self._sender.tokens)
         return not self.is_stopping and self._rereader.step()
 
     def is_finished(self) -> bool:
@@ -105,7 +108,7 @@ def work(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
 
     def attempt() -> None:
         with open_store(place) as db:
-            crawler = Crawler(db, job_id, settings)
+            crawler = Crawler(db, place, job_id, settings)
             crawler.gate.plan.job.check_environment()
             asyncio.run(_work(crawler, stop))
 

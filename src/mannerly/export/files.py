@@ -65,7 +65,7 @@ def _warc(file: BinaryIO, rows: Rows, path: Path) -> None:
         file, compress=_is_packed(path), info=info | {"http-header-user-agent": job.user_agent}
     )
     for page in rows.pages():
-        writer.write(page.url, page.fetched_at, page.status, page.headers, page.body)
+        writer.write(page.url, page.fetched_at, page.status, page.headers, page.body, page.spec)
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, Rows, Path], None]] = {

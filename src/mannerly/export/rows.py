@@ -141,7 +141,10 @@ class Rows:
             yield from ((page.task_id, row) for page in found for row in maker.of(page))
 
     def _versions(self, maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[Version[tuple[int, Row]]]:
-        return (Version(*maker.prints_of(row), (task_id, row)) for task_id, row in self._rows(maker, found))
+        return (
+            Version(*maker.prints_of(task_id, row), (task_id, row))
+            for task_id, row in self._rows(maker, found)
+        )
 
     def _changes(self, source_id: int, maker: SourceRows, since: float) -> Iterator[Row]:
         db, bodies = self.db, maker.needs_bodies

@@ -168,13 +168,14 @@ class SourceRows:
                 self.tally.rows += 1
                 yield row
 
-    def prints_of(self, row: Row) -> tuple[bytes, bytes]:
+    def prints_of(self, task_id: int, row: Row) -> tuple[bytes, bytes]:
         """What makes a row the same thing as an earlier one, and what makes it unchanged."""
         is_whole = not (self.extractor or self._function)
         passing = (*ROW_COLUMNS, "sha256") if is_whole and self._text else ROW_COLUMNS
         content = fingerprint({name: value for name, value in row.items() if name not in passing})
         is_one_of_many = self._function or (self._extract and self._extract.each)
-        return self._key_of(row) or fingerprint(row["url"], content if is_one_of_many else None), content
+        place = (row["url"], content) if is_one_of_many else (task_id,)  # many POSTs may share a URL
+        return self._key_of(row) or fingerprint(*place), content
 
     def _tell_of_gaps(self, url: str, text: MainText | NoText) -> None:
         if isinstance(text, PartialText):

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from http.client import responses
 from typing import BinaryIO
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
-from mannerly.model import Headers
+from mannerly.model import PLAIN_GET, Headers, RequestSpec
+from mannerly.parse import urls
 
 _ABOUT_THE_WIRE = frozenset(
     {
@@ -42,8 +43,10 @@ class WarcWriter:
             "warcinfo", time.time(), {"Content-Type": "application/warc-fields"}, block
         )
 
-    def write(self, url: str, at: float, status: int, headers: Headers, body: bytes) -> None:
-        """Add one response, whose `body` is free of transfer and content codings."""
+    def write(
+        self, url: str, at: float, status: int, headers: Headers, body: bytes, spec: RequestSpec = PLAIN_GET
+    ) -> None:
+        """Add one response, whose `body` is free of transfer and content codings, and its POST if any."""
         status_line = f"HTTP/1.1 {status} {responses.get(status, 'Unknown')}\r\n".encode()
         fields = {
             "WARC-Target-URI": _NOT_IN_URIS.sub(lambda odd: quote(_encode(odd[0])), url),
@@ -51,9 +54,28 @@ class WarcWriter:
             "WARC-Payload-Digest": _digest(body),
             "Content-Type": "application/http;msgtype=response",
         }
-        self._record(
+        response_id = self._record(
             "response", at, fields, status_line + _lines(_describing(body, headers)) + b"\r\n" + body
         )
+        if spec.content_type:  # only its body tells it from others to the same URL
+            self._request(fields["WARC-Target-URI"], at, spec, response_id)
+
+    def _request(self, uri: str, at: float, spec: RequestSpec, response_id: str) -> None:
+        """As it is stored: with `${NAME}` where a secret was sent, and without the job's headers."""
+        body = _encode(spec.body)
+        head = {
+            "Host": urlsplit(uri).netloc,
+            "Content-Type": spec.content_type,
+            "Content-Length": str(len(body)),
+        }
+        fields = {
+            "WARC-Target-URI": uri,
+            "WARC-Warcinfo-ID": self._info_id,
+            "WARC-Concurrent-To": response_id,
+            "Content-Type": "application/http;msgtype=request",
+        }
+        request_line = f"{spec.method} {urls.target(uri)} HTTP/1.1\r\n".encode()
+        self._record("request", at, fields, request_line + _lines(head.items()) + b"\r\n" + body)
 
     def _record(self, kind: str, at: float, fields: Mapping[str, str], block: bytes) -> str:
         record_id = f"<{uuid.uuid4().urn}>"

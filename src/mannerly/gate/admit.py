@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.gate.tokens import Token, Tokens
 from mannerly.model import TaskState
 from mannerly.parse import urls
 from mannerly.rules import budget as arithmetic
@@ -65,6 +66,7 @@ class Capacity:
     proxy_wait: Callable[[str | None, str], float]
     handover_targets: list[int]
     """A worker's id for each budget to give away. The scheduler takes those that it uses."""
+    tokens: Tokens
 
 
 class OpenLane(NamedTuple):
@@ -123,6 +125,7 @@ class Admission:
             or self._check_sitemaps(at, task)
             or (None if is_probe else self.check_budget(at, charged=True))
             or (None if permission else self._check_policies(at, task))
+            or self._check_token(at, task)
             or (self._reject(task, TaskState.DONE, None) if is_probe else self._check_egress(at))
         ):
             return objection
@@ -179,6 +182,13 @@ class Admission:
         if rule := at.site.denial(task.url, job.agent, job.purpose, self._now):
             return self._reject(task, TaskState.DENIED, Code.DENIED.reason(rule=rule))
         return None
+
+    def _check_token(self, at: OpenLane, task: Task) -> NotBefore | Parked | None:
+        oauth = at.source.oauth_for(at.lane.origin, task)
+        if not oauth or isinstance(held := self._capacity.tokens.of(at.source.id, oauth), Token):
+            return None
+        at.lane.waits_for = held
+        return Parked() if held else NotBefore(self._now + SOON)
 
     def _check_egress(self, at: OpenLane) -> NotBefore | None:
         """There must be a proxy to leave by, and room at the host's address."""

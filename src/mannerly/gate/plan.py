@@ -1,25 +1,31 @@
 """A job as a worker needs it at hand. The plan is replaced whenever the store's epoch rises."""
 
+import html
+import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
 from mannerly.identity.signatures import Signer
-from mannerly.job import secrets
+from mannerly.job import request_body, secrets
+from mannerly.job.sending import OAuth
+from mannerly.model import RequestSpec
 from mannerly.parse import urls
 from mannerly.parse.fields import Extractor
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import limits_of
 from mannerly.rules.scope import Scope, root_of, url_patterns
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import Task
+from mannerly.rules.tasks import POLICY_ROLES, Role, Task
 from mannerly.store import Database, budgets, jobs, policies, takedowns
 from mannerly.store.jobs import StoredSource
 
 MAX_SITES = 20_000
 SHORTEST_SECRET = 8
 """A shorter value would match ordinary text."""
+
+_TOKENLESS = {*POLICY_ROLES, Role.OWN, Role.PROBE}
 
 
 class SourcePlan:
@@ -35,6 +41,7 @@ class SourcePlan:
         self.home = frozenset(urls.origin(start) for start in self.source.start if "://" in start)
         """The origins that get its headers and parameters, and that its permission covers."""
         self.has_page_limit = bool(self.source.max_pages or self.source.max_pages_per_host)
+        self.start_spec, self.variables = self.source.start_spec, self.source.variables
         params = self.source.params.items()
         self.secret_params = {name: value for name, value in params if secrets.references(value)}
         self._plain_params = {name: value for name, value in params if name not in self.secret_params}
@@ -59,24 +66,22 @@ class SourcePlan:
     @cached_property
     def secrets(self) -> list[str]:
         """Each secret, in every spelling in which a site might send it back."""
-        texts = [*self.source.headers.values(), *self.secret_params.values()]
-        values = [secrets.expand(f"${{{name}}}") for text in texts for name in secrets.references(text)]
-        spellings = {
-            spelling
-            for value in values
-            if len(value) >= SHORTEST_SECRET
-            for spelling in (
-                value,
-                quote(value),
-                quote(value, safe=""),
-                quote_plus(value),
-                value.replace("/", "\\/"),
-            )
-        }
-        return sorted(spellings, key=len, reverse=True)
+        names = self.variables + (
+            secrets.references(self.source.oauth.client_secret) if self.source.oauth else []
+        )
+        return spellings_of(secrets.expand(f"${{{name}}}") for name in names)
 
     def permission_for(self, origin: str) -> str | None:
         return self.source.permission if origin in self.home else None
+
+    def oauth_for(self, origin: str, task: Task) -> OAuth | None:
+        """A session's calls bring their own headers."""
+        oauth = self.source.oauth
+        return oauth if oauth and origin in self.home and task.role not in _TOKENLESS else None
+
+    def body_for(self, origin: str, spec: RequestSpec) -> bytes:
+        """As it is sent. Like headers, its secrets go only to the start URLs' origins."""
+        return request_body.with_secrets(spec, self.variables if origin in self.home else ()).encode()
 
     def with_params(self, url: str) -> str:
         """Parameters that are no secret go into the URL, where robots.txt and the audit log see them."""
@@ -144,3 +149,18 @@ class Plan:
 
 
 _NO_LIMITS = Limits()
+
+
+def spellings_of(values: Iterable[str]) -> list[str]:
+    """The longest first."""
+    spellings = {
+        spelling
+        for value in values
+        if len(value) >= SHORTEST_SECRET
+        for in_json in [json.dumps(value)[1:-1]]
+        for spelling in (
+            *(value, quote(value), quote(value, safe=""), quote_plus(value)),
+            *(in_json, in_json.replace("/", "\\/"), html.escape(value)),
+        )
+    }
+    return sorted(spellings, key=len, reverse=True)

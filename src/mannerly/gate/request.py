@@ -41,6 +41,8 @@ class Call:
     """The name of the source whose limits, headers and region apply, if not the job's first."""
     patience: float | None = None
     """Seconds from sending to the response's head, if the caller wants less than the job's timeout."""
+    is_repeatable: bool = False
+    """Whatever its method."""
     hops: int = 0
 
     @property

@@ -11,8 +11,9 @@ from functools import partial
 from multidict import CIMultiDict
 
 from mannerly.errors import MachineError, StoreAway
-from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.gate.plan import Plan, SourcePlan, spellings_of
 from mannerly.gate.side_thread import SideThread
+from mannerly.gate.tokens import Tokens
 from mannerly.job import secrets
 from mannerly.model import Headers, Response
 from mannerly.net.memory import OUT_OF_MEMORY, MemoryLimit
@@ -72,16 +73,21 @@ Heed = Callable[[FetchResult], None]
 class Sender:
     def __init__(self, transport: Transport, side: SideThread) -> None:
         self.transport, self._side = transport, side
+        self.tokens = Tokens()
         self._memory = MemoryLimit()
 
     async def send(self, plan: Plan, ticket: Ticket, guard: SendGuard, heed: Heed) -> FetchResult:
         source = plan.sources[ticket.task.source_id]
         request = self.request(plan, source, ticket, guard)
+        token = self.tokens.take(source.id) if source.oauth_for(ticket.lane.origin, ticket.task) else None
+        if token:
+            request.headers["Authorization"] = f"Bearer {token.value}"
         with self.reserving(request):
             response = await self.transport.fetch(request)
-            if source.secrets:
-                hide_secrets(response, source.secrets)
+            hide_secrets(response, source.secrets + spellings_of([token.value]) if token else source.secrets)
             verdict = _judge(response, ticket.task, source)
+            if token:
+                verdict = self.tokens.judge(token, ticket.task.id, response.status, verdict)
             fetched = FetchResult(ticket, response, verdict, revision=source.revision, epoch=plan.epoch)
             heed(fetched)
             body = await self._stored_body(fetched) if verdict.result is Result.UNCHANGED else response.body
@@ -124,10 +130,11 @@ class Sender:
             request.wants = source.scope.wants_type
         if source.source.kind == "api":
             request.headers["Accept"] = "application/json, */*;q=0.5"
-        if ticket.stored:
+        if ticket.stored and task.spec.method == "GET":  # to a POST, a condition means something else
             request.headers |= _conditions(ticket.stored.headers)
-        if task.spec.body:
-            request.body, request.headers["Content-Type"] = task.spec.body.encode(), task.spec.content_type
+        if task.spec.content_type:
+            request.body = source.body_for(lane.origin, task.spec)
+            request.headers["Content-Type"] = task.spec.content_type
         if lane.origin in source.home:
             request.headers |= {name: secrets.expand(value) for name, value in source.source.headers.items()}
             for name, value in source.secret_params.items():

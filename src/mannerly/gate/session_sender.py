@@ -33,7 +33,7 @@ class SessionSender(Sender):
             )
         call = pending.call
         request = self._request_for(plan, ticket, call, guard)
-        pending.is_spent = call.method not in IDEMPOTENT
+        pending.is_spent = call.method not in IDEMPOTENT and not call.is_repeatable
         if pending.is_download:
             response, verdict = await self._download(pending, request)
         else:

@@ -20,6 +20,7 @@ from mannerly.rules.verdict import Result, next_state
 from mannerly.store import bodies, budgets, captures, policies, takedowns, twins
 from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
+from mannerly.store.task_rows import NEXT
 from mannerly.store.tasks import Event
 from mannerly.store.tickets import Ticket
 from mannerly.store.unit import UnitOfWork
@@ -99,6 +100,8 @@ class Settlement:
             one.state, one.reason = TaskState.FAILED, parsed.flaw
             if task.gives_rows and parsed.flaw.code == Code.API_ERROR:  # its earlier rows stay
                 one.capture = None
+        elif fetched.verdict.result is Result.TOKEN_EXPIRED:
+            one.due_at = NEXT  # while the new token is young
         elif end.state is TaskState.QUEUED:
             one.due_at = self._unit.now + _rest(fetched, end.attempts)
         elif source and listing.is_past_the_end(task, fetched.response.status, source.source):

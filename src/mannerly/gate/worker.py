@@ -222,7 +222,8 @@ class Worker:
     def _capacity(self, slots: int) -> Capacity:
         lease = self._lease
         return Capacity(
-            lease.worker_id, slots, self._in_flight, self._sender.transport.proxy_wait, lease.handover_targets
+            *(lease.worker_id, slots, self._in_flight, self._sender.transport.proxy_wait),
+            *(lease.handover_targets, self._sender.tokens),
         )
 
     def _held(self) -> list[Ticket]:

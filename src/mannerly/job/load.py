@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from mannerly.errors import JobError
 from mannerly.job import toml_file
 from mannerly.job.extract import Extract, parse_field_flag
-from mannerly.job.mistakes import Origin, nearest
+from mannerly.job.mistakes import Origin, keys_of, nearest
 from mannerly.job.root import Job
 from mannerly.job.source import Source
 from mannerly.job.toml_file import KeyPath
@@ -52,14 +52,15 @@ def _overlay(tables: dict[str, Any], flat: Mapping[str, Any], as_flags: bool) ->
     """Put each flat key into the table that has it, and return the caller's name for each place."""
     given: dict[KeyPath, str] = {}
     for key, value in sorted(flat.items(), key=lambda item: item[0] not in ("source", "extract")):
-        if value is None or (isinstance(value, list | tuple | dict) and not value):
+        is_empty_body = key in ("json", "form") and value == {}
+        if value is None or (isinstance(value, list | tuple | dict) and not value and not is_empty_body):
             continue
         name = _FLAGS.get(key, f"--{key.replace('_', '-')}") if as_flags else key
         if key in Job.model_fields:
             tables[key], given[key,] = value, name
             continue
-        if key not in Source.model_fields and key not in Extract.model_fields:
-            close = nearest(key, [*Job.model_fields, *Source.model_fields, *Extract.model_fields])
+        if key not in keys_of(Source) and key not in Extract.model_fields:
+            close = nearest(key, [*Job.model_fields, *keys_of(Source), *Extract.model_fields])
             raise JobError(f"{name}: unknown key" + (f'; did you mean "{close}"?' if close else ""))
         if key == "urls" and isinstance(value, str | Path) and value != "-" and "://" not in str(value):
             value = str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111 (never raises)
@@ -73,7 +74,7 @@ def _put(source: object, key: str, value: object) -> list[tuple[str, ...]]:
     """Set a key in one source. A table that is none is left for validation to explain."""
     if not isinstance(source, dict):
         return []
-    if key in Source.model_fields:
+    if key in keys_of(Source):
         source[key] = value
         return [(key,)]
     extract = source["extract"] = _editable(source.get("extract", {}))

@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from mannerly.errors import JobError
@@ -20,6 +21,7 @@ MOST_SHOWN = 10
 _OTHER_WORDS = {
     "allowed_domains": "hosts",
     "attr": "css",
+    "body": "json",
     "concurrency": "per_host",
     "delay": "rate",
     "domains": "hosts",
@@ -102,6 +104,11 @@ def explain(
     return JobError("\n".join(dict.fromkeys(map(_fit_to_show, lines))))
 
 
+def keys_of(table: type[BaseModel]) -> dict[str, FieldInfo]:
+    """As a job spells them. Python or pydantic has taken some of the names."""
+    return {about.alias or name: about for name, about in table.model_fields.items()}
+
+
 def nearest(key: str, known: Iterable[str]) -> str | None:
     known, plain = list(known), key[:100].lower().replace("-", "_")
     if _OTHER_WORDS.get(plain) in known:
@@ -123,13 +130,13 @@ def _advice(path: KeyPath, root: type[BaseModel]) -> str:
     table, key = root, str(path[-1])
     steps = (step for step in path[:-1] if isinstance(step, str))
     for step in steps:
-        annotation = table.model_fields[step].annotation
+        annotation = keys_of(table)[step].annotation
         table = next(_tables_in(annotation))
         if getattr(annotation, "__origin__", None) is dict:
             next(steps)  # the entry's own name
-    known = list(table.model_fields)
+    known = list(keys_of(table))
     close = nearest(key, known)
-    homes = [home for home, other in _homes(root) if key in other.model_fields]
+    homes = [home for home, other in _homes(root) if key in keys_of(other)]
     advice = [f'did you mean "{close}"?'] if close else []
     if homes:
         advice.append(f"{'Or ' if close else ''}move it {' or '.join(homes)}")
@@ -139,7 +146,7 @@ def _advice(path: KeyPath, root: type[BaseModel]) -> str:
 def _homes(table: type[BaseModel], header: str = "") -> Iterator[tuple[str, type[BaseModel]]]:
     """Each table of a job, with the words for where it is in the file."""
     yield (f"under {header}" if header else "to the top, above the first [table]"), table
-    for key, about in table.model_fields.items():
+    for key, about in keys_of(table).items():
         path = f"{header.strip('[]')}.{key}".lstrip(".")
         container = getattr(about.annotation, "__origin__", None)
         inner = (

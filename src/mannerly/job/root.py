@@ -199,11 +199,11 @@ class Job(Table, title="Mannerly job", json_schema_extra={"required": ["source"]
         """Fail now, and not at the first request, for a key or a `${NAME}` that cannot be used."""
         if self.signing:
             read_key(self.signing.key)
-        texts = [egress.proxy for egress in self.egress]
+        names = [name for egress in self.egress for name in secrets.references(egress.proxy)]
         for source in self.source:
-            texts += [*source.headers.values(), *source.params.values()]
+            names += source.variables + (source.oauth.variables if source.oauth else [])
         mistakes = []
-        for name in dict.fromkeys(name for text in texts for name in secrets.references(text)):
+        for name in dict.fromkeys(names):
             try:
                 secrets.expand(f"${{{name}}}")
             except JobError as error:

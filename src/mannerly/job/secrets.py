@@ -11,6 +11,7 @@ _CREDENTIAL = re.compile(
     r"|.*(?:(?:api|access|app|auth|client|consumer|private|secret|service|subscription)key"
     r"|auth|authentication|signature|token|secret|password|passwd|credentials?)"
 )
+_SECRET = re.compile(r"(?i)api[-_]?key|(?:access|auth|api|private)[-_]?token|client[-_]?secret|password")
 _POSITION = re.compile(r"page|next|continuation|cursor|sync|resumption")  # as in pageToken
 
 
@@ -34,6 +35,11 @@ def is_credential(name: str) -> bool:
     """Whether a header or a query parameter of this name carries a secret."""
     letters = re.sub(r"[^a-z]", "", name.lower())
     return bool(_CREDENTIAL.fullmatch(letters)) and not _POSITION.search(letters)
+
+
+def is_surely_secret(name: str) -> bool:
+    """Narrower than `is_credential`, for names among which a site's own may stand."""
+    return bool(_SECRET.fullmatch(name))
 
 
 def without_password(url: str) -> str:

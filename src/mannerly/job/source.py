@@ -3,17 +3,16 @@
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
-from mannerly.job import secrets
+from mannerly.job import request_body, secrets
 from mannerly.job.extract import Extract
 from mannerly.job.mistakes import Mistake
+from mannerly.job.sending import FormBody, Headers, JsonBody, OAuth, Params, url_without_secrets
 from mannerly.job.table import Paced, Table
 from mannerly.job.values import (
     LONGEST_NAME,
-    LONGEST_TEXT,
     Count,
     Css,
     Day,
@@ -29,23 +28,10 @@ from mannerly.job.values import (
     UrlGlob,
     absolute,
 )
-from mannerly.model import Purpose
+from mannerly.model import PLAIN_GET, Purpose, RequestSpec
 from mannerly.parse.charsets import codec_name
-from mannerly.parse.urls import from_user, host
+from mannerly.parse.urls import host
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]{1,200}")  # RFC 9110 section 5.6.2
-_CONNECTION_HEADERS = (
-    *("host", "connection", "keep-alive", "upgrade", "expect"),
-    *("content-length", "transfer-encoding", "te", "trailer"),
-)
-_OWN_HEADERS = {
-    "user-agent": "is made from the job's agent and contact; set those instead",
-    "proxy-authorization": "would go to the site; put the password in the [[egress]] proxy instead",
-    **dict.fromkeys(_CONNECTION_HEADERS, "is set by the connection itself; leave it out"),
-}
-_SECRET_IN_URL = re.compile(
-    r"(?i)api[-_]?key|(?:access|auth|api|private)[-_]?token|client[-_]?secret|password"
-)
 _PAGINATION_NEEDS = {
     "link": (),
     "next": ("path",),
@@ -58,55 +44,13 @@ _PAGINATION_NEEDS = {
 def _start(text: str, info: ValidationInfo) -> str:
     if info.data.get("kind") == "warc" and "://" not in text:
         return absolute(text, info)
-    if "${" in text:
-        raise ValueError('variables are not read in URLs; use params = { api_key = "${API_KEY}" }')
-    url = from_user(text)
-    for name, _ in parse_qsl(urlsplit(url).query):
-        if _SECRET_IN_URL.fullmatch(name):
-            raise ValueError(
-                f'holds a secret, which would be stored; use params = {{ {name} = "${{SECRET}}" }}'
-            )
-    return url
+    return url_without_secrets(text)
 
 
 def _url_list(path: str, info: ValidationInfo) -> str:
     if re.match(r"(?i)https?://", path):
         raise ValueError("is the path of a file that lists URLs; a URL itself goes in start")
     return path if path == "-" else absolute(path, info)
-
-
-def _scalar(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
-
-
-def _without_secrets(pairs: dict[str, str]) -> dict[str, str]:
-    for name, value in pairs.items():
-        if re.search(r"[\x00-\x1f\x7f]", value):
-            raise Mistake("holds a line break or a control character; write it on one line", name)
-        if secrets.is_credential(name) and not secrets.references(value):
-            example = "Bearer ${API_TOKEN}" if name.lower() == "authorization" else "${API_TOKEN}"
-            raise Mistake(
-                f'a secret here would be stored; write "{example}" and set API_TOKEN in the environment',
-                name,
-            )
-    return pairs
-
-
-def _sendable(headers: dict[str, str]) -> dict[str, str]:
-    for name in headers:
-        if not _HEADER_NAME.fullmatch(name):
-            raise ValueError('has a name that no header can have; write one like { Accept = "text/html" }')
-        if name.lower() in _OWN_HEADERS:
-            raise Mistake(_OWN_HEADERS[name.lower()], name)
-    return headers
-
-
-_Value = Annotated[
-    str,
-    Field(max_length=LONGEST_TEXT),
-    BeforeValidator(_scalar, json_schema_input_type=str | float | bool),
-    AfterValidator(secrets.check_references),
-]
 
 
 class Paginate(Table):
@@ -119,7 +63,8 @@ class Paginate(Table):
         default=None, description="Where the answer holds the next URL or the cursor."
     )
     param: Name | None = Field(
-        default=None, description="The query parameter for the cursor, offset or page number."
+        default=None,
+        description="The query parameter for the cursor, offset or page, or its path in the body.",
     )
     total: JsonPath | None = Field(
         default=None, description="Where the answer states how many items there are."
@@ -184,20 +129,34 @@ class Source(Paced):
         default=None, description="Narrows the purposes that the licence allows."
     )
     region: Name | None = Field(default=None, description="Leave only through the exits of this region.")
-    headers: Annotated[dict[str, _Value], AfterValidator(_sendable), AfterValidator(_without_secrets)] = (
-        Field(
-            default_factory=dict, description="Sent to the start URLs' origins only. ${NAME} is a variable."
-        )
+    headers: Headers = Field(
+        default_factory=dict, description="Sent to the start URLs' origins only. ${NAME} is a variable."
     )
-    params: Annotated[dict[Name, _Value], AfterValidator(_without_secrets)] = Field(
-        default_factory=dict, description="Query parameters, sent like the headers."
+    params: Params = Field(default_factory=dict, description="Query parameters, sent like the headers.")
+    json_body: JsonBody | None = Field(
+        default=None, alias="json", description="POST this to the start URLs. It must be safe to repeat."
     )
+    form: FormBody | None = Field(default=None, description="The same, as a form.")
+    oauth: OAuth | None = Field(default=None, description="Client credentials, to get a bearer token with.")
     permission: Prose | None = Field(
         default=None,
         description="For api and warc: the written grant under which it is asked, in place of robots.txt.",
     )
     paginate: Paginate | None = Field(default=None, description="For api: how to reach the next page.")
     extract: Extract | None = Field(default=None, description="The rows to take. Default: a row per page.")
+
+    @property
+    def start_spec(self) -> RequestSpec:
+        """How its start URLs are asked for."""
+        if self.json_body is not None:
+            return request_body.json_post(self.json_body)
+        return PLAIN_GET if self.form is None else request_body.form_post(self.form)
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the secrets that its start URLs' origins are sent."""
+        sent = [self.headers, self.params, self.json_body, self.form]
+        return [name for _, text in request_body.texts_in(sent) for name in secrets.references(text)]
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -213,6 +172,7 @@ class Source(Paced):
             )
         if self.kind == "warc" and self.urls:
             raise Mistake('is not for kind = "warc"; list the WARC files in start', "urls")
+        self._check_what_is_sent()
         self._derive("start", tuple(dict.fromkeys(self.start)))
         self._derive("name", self.name or self._default_name()[:LONGEST_NAME])
         return self
@@ -220,6 +180,22 @@ class Source(Paced):
     @property
     def takes_one_page(self) -> bool:
         return self.next == "none"
+
+    def _check_what_is_sent(self) -> None:
+        if self.json_body is not None and self.form is not None:
+            raise Mistake("has no use beside json; keep one", "form")
+        for key, value in (("json", self.json_body), ("form", self.form), ("oauth", self.oauth)):
+            if value is not None and self.kind == "warc":
+                raise Mistake('is not for kind = "warc"; leave it out', key)
+            if value is not None and self.urls and not (key == "oauth" and self.start):
+                raise Mistake("is only for start URLs; list them in start, in place of urls", key)
+        if self.json_body is not None and self.paginate and (self.paginate.param or "?")[0] != "?":
+            try:
+                request_body.param(self.start_spec, self.paginate.param or "")
+            except ValueError as error:
+                raise Mistake(f'{error}; write a path like "variables.after"', "paginate", "param") from None
+        if self.oauth and "authorization" in map(str.lower, self.headers):
+            raise Mistake("sets the Authorization header, which headers has too; keep one", "oauth")
 
     def _default_name(self) -> str:
         first = self.start[0] if self.start else self.urls or "-"

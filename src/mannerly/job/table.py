@@ -29,7 +29,9 @@ class FileSchema(GenerateJsonSchema):
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True, serialize_by_alias=True
+    )
 
     def __init__(self, /, **keys: Any) -> None:
         try:

@@ -3,20 +3,23 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from mannerly.errors import Deferred, Denied, JobError, Unreachable
-from mannerly.gate.plan import Plan, SourcePlan
+from mannerly.gate.oauth import Grant
+from mannerly.gate.plan import Plan, SourcePlan, spellings_of
 from mannerly.gate.request import Call
 from mannerly.gate.send import hide_secrets
 from mannerly.gate.session import Fetched, GateSession
 from mannerly.gate.settings import Settings
+from mannerly.gate.tokens import Token, Tokens
 from mannerly.job import Job
-from mannerly.model import Purpose, Response
+from mannerly.model import PLAIN_GET, Purpose, RequestSpec, Response
 from mannerly.parse import urls
 from mannerly.rules import redirects
 from mannerly.rules.limits import Limits
+from mannerly.rules.reasons import Reason
 from mannerly.rules.site import Site
 from mannerly.rules.verdict import judge
 from mannerly.units import spoken_duration
@@ -57,7 +60,8 @@ class Inspector:
         self._named: set[str] = set()
         self._sites: dict[str, Site] = {}
         self._deadline = time.monotonic() + PATIENCE
-        self._answers: dict[tuple[str, bool], Response] = {}
+        self._answers: dict[tuple[str, bool, RequestSpec], Response] = {}
+        self._tokens = Tokens()
 
     def limits(self, url: str, site: Site) -> Limits:
         """The pace that a crawl would keep here. It also tells how many more requests there is time for."""
@@ -95,22 +99,22 @@ class Inspector:
         self._require_time(url)
         return self._probe(self._strict, url)
 
-    def hop(self, url: str, max_size: int | None = None) -> Response:
+    def hop(self, url: str, max_size: int | None = None, spec: RequestSpec | None = None) -> Response:
         """One request, unless its response is known. A redirect that set a cookie may differ next time."""
-        key = url, self.asks_for_json
+        plan = self._source_plan
+        spec = spec or (plan.start_spec if url in plan.starts else PLAIN_GET)
+        key = url, self.asks_for_json, spec
         known = self._answers.get(key)
         if known is None or ("Location" in known.headers and "Set-Cookie" in known.headers):
             self._require_time(url)
             session = self._strict if self.job.purpose else self._plain
-            headers = {"Accept": JSON_FIRST} if self.asks_for_json else {}
-            call = Call(
-                url, headers=headers, max_size=max_size, named=self.is_named(url), source=self.source.name
-            )
+            token = self._token(url)
+            call = self._call(url, spec, token, max_size)
             try:
                 self._answers[key] = self._await(url, session.submit(call))
             except JobError:
                 raise Denied(url, "a contact is needed to ask this host") from None
-            hide_secrets(self._answers[key], self._source_plan.secrets)
+            hide_secrets(self._answers[key], plan.secrets + spellings_of([token.value] if token else []))
         return self._answers[key]
 
     def get(self, url: str, max_size: int | None = None) -> Fetched:
@@ -121,6 +125,38 @@ class Inspector:
                 raise Unreachable(url, refusal.text)
             url, hops, response = target, hops + 1, self.hop(target, max_size)
         return Fetched(url, response)
+
+    def _call(self, url: str, spec: RequestSpec, token: Token | None, max_size: int | None) -> Call:
+        headers = {"Accept": JSON_FIRST} if self.asks_for_json else {}
+        headers |= {"Authorization": f"Bearer {token.value}"} if token else {}
+        body = None
+        if spec.content_type:
+            headers["Content-Type"], body = (
+                spec.content_type,
+                self._source_plan.body_for(urls.origin(url), spec),
+            )
+        return Call(
+            url,
+            spec.method,
+            headers,
+            body,
+            max_size,
+            self.is_named(url),
+            source=self.source.name,
+            is_repeatable=True,
+        )
+
+    def _token(self, url: str) -> Token | None:
+        plan, oauth = self._source_plan, self.source.oauth
+        if not oauth or urls.origin(url) not in plan.home:
+            return None
+        if not (held := self._tokens.of(plan.id, oauth)):
+            with closing(Grant(self.job, plan, oauth, self.place, MAX_WAIT)) as grant:
+                self._await(oauth.token_url, grant.answered)
+                self._tokens.keep(plan.id, oauth, held := grant.outcome())
+        if isinstance(held, Reason):
+            raise Unreachable(url, held.text)
+        return self._tokens.take(plan.id)
 
     def _probe(self, session: GateSession, url: str) -> Site:
         return self._await(url, session.probe(url, source=self.source.name, named=self.is_named(url)))

@@ -13,7 +13,7 @@ from mannerly.export.rows import SourceRows
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import Settings
 from mannerly.model import Response, TaskState
-from mannerly.parse import media, urls
+from mannerly.parse import media
 from mannerly.parse.warc import Record, read_warc
 from mannerly.preflight.findings import Lead, Trial
 from mannerly.preflight.inspector import MAX_WAIT, PATIENCE, Inspector
@@ -36,7 +36,7 @@ class TrialRun:
         self._pages = 0
 
     def of_site(self, starts: Sequence[Link]) -> Trial:
-        pending, known = list(starts), {urls.identity(link.url) for link in starts}
+        pending, known = list(starts), {link.key for link in starts}
         tried: list[Link] = []
         while (
             pending and self._pages < MOST_PAGES and sum(not one.trail.hops for one in tried) < MOST_REQUESTS
@@ -44,8 +44,8 @@ class TrialRun:
             tried.append(link := min(pending, key=lambda link: self._order(link, tried)))
             pending.remove(link)
             for found in self._fetch(link):
-                if found.trail.cookie or urls.identity(found.url) not in known:
-                    known.add(urls.identity(found.url))
+                if found.trail.cookie or found.key not in known:
+                    known.add(found.key)
                     pending.append(found)
         return self._finished()
 
@@ -85,14 +85,16 @@ class TrialRun:
         if link.state is not TaskState.QUEUED:
             return self._missed(link, str(link.reason or ""))
         try:
-            response, site = inspector.hop(url), inspector.robots(url)
+            response, site = inspector.hop(url, spec=link.spec), inspector.robots(url)
         except NotFetched as error:
             return self._missed(link, error.reason)
         verdict = judge(response, url, now)
-        task = Task(0, self._source.id, 0, url, link.role, link.depth, link.page, link.trail)
+        task = Task(0, self._source.id, 0, url, link.role, link.depth, link.page, link.trail, spec=link.spec)
         reader = Reader(self._plan, Seen(), task, site, inspector.is_named(url), now)
         if verdict.location:
-            parsed = reader.redirect(verdict.location, sets_cookie="Set-Cookie" in response.headers)
+            parsed = reader.redirect(
+                verdict.location, response.status or 303, sets_cookie="Set-Cookie" in response.headers
+            )
         elif verdict.result is Result.DONE:
             parsed = reader.body(response.headers, response.body)
         else:

@@ -11,6 +11,7 @@ from mannerly.parse import pagers, urls
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.pagers.moves import Way, move
 from mannerly.rules.listing import ListingPage
+from mannerly.rules.positions import Position
 from mannerly.rules.tasks import Task
 from mannerly.text import quotable
 
@@ -47,7 +48,9 @@ def api_page(
         page.has_more = _truth(document.first(how.has_more)) if how.has_more else None
         if items is None and how.by == "offset" and page.has_more is None:
             raise ValueError("an offset counts items, so `each` must say where they are")
-        page.next_url = _next_url(task.url, document, page, how)
+        if how.by != "link":
+            position = _next_position(Position(task.url, task.spec), document, page, how)
+            page.next_url, page.next_spec = position or (None, None)
         if how.by == "page":
             _find_first_number(task, document, page, how.param or "")
     if page.next_url and not is_counted:
@@ -88,29 +91,41 @@ def complaint(response: object, *, items_are_due: bool) -> str | None:
     return quotable(json.dumps(error, ensure_ascii=False)) if error else None
 
 
-def _next_url(url: str, document: JsonDocument, page: ListingPage, how: Paginate) -> str | None:
-    name, received = how.param or "", len(page.items or ())
-    if how.by == "link":
-        return page.next_url
-    if how.by == "page":
-        current = _whole_number(urls.param(url, name))
-        return urls.with_param(url, name, 2 if current is None else current + 1)
-    if how.by == "offset":
-        offset = (_whole_number(urls.param(url, name)) or 0) + received
-        is_last = not received or (how.total and page.total and offset >= page.total)
-        return None if is_last else urls.with_param(url, name, offset)
-    found = document.first(how.path or "$")
-    if isinstance(found, bool) or not isinstance(found, str | int | float) or found == "":
+def partial_errors(response: object) -> str | None:
+    """GraphQL gives what it can, with null in place of each thing that failed."""
+    if not (isinstance(response, dict) and isinstance(response.get("data"), dict)):
         return None
-    return urls.resolve(str(found), url) if how.by == "next" else urls.with_param(url, name, str(found))
+    errors = response.get("errors")
+    return quotable(json.dumps(errors, ensure_ascii=False)) if errors and isinstance(errors, list) else None
+
+
+def _next_position(
+    here: Position, document: JsonDocument, page: ListingPage, how: Paginate
+) -> Position | None:
+    name, received = how.param or "", len(page.items or ())
+    if how.by == "page":
+        current = _whole_number(here.get(name))
+        return here.moved(name, 2 if current is None else current + 1)
+    if how.by == "offset":
+        offset = (_whole_number(here.get(name)) or 0) + received
+        is_last = not received or (how.total and page.total and offset >= page.total)
+        return None if is_last else here.moved(name, offset)
+    found = document.first(how.path or "$")
+    if not here.can_hold(name or "?", found):
+        return None
+    if how.by == "cursor":
+        return here.moved(name, found)
+    url = urls.resolve(str(found), here.url)
+    return here.led_to(url) if url else None
 
 
 def _find_first_number(task: Task, document: JsonDocument, page: ListingPage, name: str) -> None:
     """A start without a number is page 0 or page 1. Unless it says which, page 1 is asked for, to see."""
+    here = Position(task.url, task.spec)
     if task.trail.sample:
         page.is_first_again = bool(set(task.trail.sample.split()) & set(map(_mark, page.items or ())))
-    elif urls.param(task.url, name) is None and (stated := pagers.api_page_number(document.value)) != 1:
-        page.next_url = urls.with_param(task.url, name, 1)
+    elif here.get(name) is None and (stated := pagers.api_page_number(document.value)) != 1:
+        page.next_url, page.next_spec = here.moved(name, 1)
         if stated != 0 and page.items:
             page.sample = " ".join(_mark(page.items[at]) for at in (0, len(page.items) // 2))
 

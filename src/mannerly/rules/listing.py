@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 from mannerly.job import Source
+from mannerly.model import RequestSpec
 from mannerly.rules.tasks import NO_TRAIL, Ending, Task, Trail
 
 DEFAULT_PAGE_LIMIT = 10_000
@@ -36,6 +37,11 @@ class ListingPage:
     pager: str = ""
     sample: str = ""
     """Like the two before, for the next page's trail."""
+    next_spec: RequestSpec | None = None
+    """Set where `paginate` has made the next request, and not only its URL."""
+
+    def leads_back_to(self, task: Task) -> bool:
+        return self.next_url == task.url and (self.next_spec or task.spec).body == task.spec.body
 
 
 @dataclass(slots=True)
@@ -90,7 +96,7 @@ def _ending_when_empty(task: Task, page: ListingPage, *, is_all_there: bool) -> 
     empties = task.trail.empties + 1
     if page.has_more:
         return Ending.EMPTIES if empties >= MOST_EMPTIES else None
-    if page.has_more is False or is_all_there or not page.may_skip or page.next_url == task.url:
+    if page.has_more is False or is_all_there or not page.may_skip or page.leads_back_to(task):
         return Ending.EMPTY
     if page.is_by_token:
         return Ending.EMPTIES if empties >= MOST_EMPTIES else None

@@ -49,6 +49,7 @@ class Code(StrEnum):
     SHARED_ADDRESS = "shared-address"
     POLICY = "policy"
     POLICY_UNREADABLE = "policy-unreadable"
+    NO_TOKEN = "no-token"
 
     def reason(self, **parameters: object) -> "Reason":
         return Reason(self, SENTENCES[self].format(**parameters))
@@ -100,6 +101,7 @@ SENTENCES = {
     Code.SHARED_ADDRESS: "other hosts on its address",
     Code.POLICY: "{file}",
     Code.POLICY_UNREADABLE: "{file} could not be read: {why}",
+    Code.NO_TOKEN: "no token from {url}: {why}",
 }
 
 
@@ -119,6 +121,7 @@ class Note(StrEnum):
     MORE = "more"  # a sign of more items, and the key to set
     LOSS = "loss"  # why a sitemap or feed may have listed more
     DOUBT = "doubt"  # the same, where no row is known to depend on it
+    PARTIAL = "partial"  # what an API's answer lacks, though it has items
     SHELL = "shell"
     TWIN = "twin"  # the digest of the answer that was held back
 

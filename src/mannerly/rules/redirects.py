@@ -33,6 +33,6 @@ def turns_into_get(method: str, status: int | None) -> bool:
 
 
 def spec_after(spec: RequestSpec, status: int | None) -> RequestSpec:
-    if turns_into_get(spec.method, status):
+    if spec.method == "POST" and status not in (307, 308):  # a refresh too
         return PLAIN_GET._replace(context=spec.context, variant=spec.variant)
     return spec

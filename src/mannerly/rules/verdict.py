@@ -31,6 +31,7 @@ class Result(StrEnum):
     FAILED = "failed"
     GONE = "gone"
     REFUSED = "refused"
+    TOKEN_EXPIRED = "token-expired"  # a 401 that a new token may mend
     CHALLENGED = "challenged"
     SKIPPED = "skipped"
     BARRED = "barred"  # not sent: a private address
@@ -47,6 +48,7 @@ _CONSEQUENCES = {
     Result.FAILED: (TaskState.FAILED, Effect.NONE),
     Result.GONE: (TaskState.GONE, Effect.SERVED),
     Result.REFUSED: (TaskState.REFUSED, Effect.REFUSED),
+    Result.TOKEN_EXPIRED: (TaskState.QUEUED, Effect.NONE),
     Result.CHALLENGED: (TaskState.QUEUED, Effect.CHALLENGED),
     Result.SKIPPED: (TaskState.SKIPPED, Effect.SERVED),
     Result.BARRED: (TaskState.SKIPPED, Effect.NONE),

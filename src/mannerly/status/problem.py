@@ -19,6 +19,7 @@ class Cause(StrEnum):
     CUT_LISTING = "cut-listing"
     MORE_ITEMS = "more-items"
     BROKEN_SITEMAP = "broken-sitemap"
+    PARTIAL_ANSWER = "partial-answer"
     TWINS = "twins"
     SHELLS = "shells"
     NO_ROWS = "no-rows"

@@ -14,7 +14,12 @@ from mannerly.text import counted
 
 def site_problems(db: Database, stored: StoredJob) -> list[Problem]:
     accept = accept_command(stored)
-    return [*_listings(db, stored.id, accept), *_sitemaps(db, stored.id), *_twins(db, stored.id, accept)]
+    return [
+        *_listings(db, stored.id, accept),
+        *_sitemaps(db, stored.id),
+        *_answers(db, stored.id),
+        *_twins(db, stored.id, accept),
+    ]
 
 
 def accept_command(stored: StoredJob) -> str:
@@ -62,6 +67,12 @@ def _sitemaps(db: Database, job_id: int) -> Iterator[Problem]:
         yield Problem(
             "A sitemap or feed could not be read whole.", _lines(found), advice, Cause.BROKEN_SITEMAP
         )
+
+
+def _answers(db: Database, job_id: int) -> Iterator[Problem]:
+    if found := losses.noted(db, job_id, Note.PARTIAL, MOST_EXAMPLES):
+        advice = "The rest is used. Mend the job, or run again later with --revisit 0s."
+        yield Problem("An API's answer lacks a part.", _lines(found), advice, Cause.PARTIAL_ANSWER)
 
 
 def _twins(db: Database, job_id: int, accept: str) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.waits import budget_statuses
 from mannerly.job import Job, Source
-from mannerly.model import Purpose, TaskState
+from mannerly.model import PLAIN_GET, Purpose, TaskState
 from mannerly.parse import urls
 from mannerly.parse.document import Document
 from mannerly.rules import policy_history, rights
@@ -97,8 +97,9 @@ def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:
     """One for each source that knows the URL; if none does, one that says why."""
     plan = Plan(db, stored.id)
     known = [
-        (source, overview.task_for(db, source.id, source.with_params(url)))
+        (source, overview.task_for(db, source.id, source.with_params(url), spec))
         for source in plan.sources.values()
+        for spec in dict.fromkeys([source.start_spec, PLAIN_GET])
     ]
     return [_status(db, plan, source, task) for source, task in known if task] or [
         _never_queued(db, plan, url)

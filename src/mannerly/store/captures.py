@@ -72,6 +72,13 @@ def stored(db: Database, capture_id: int) -> StoredResponse | None:
     return StoredResponse(found[0], bodies.headers_from_json(found[1]), found[2], found[3])
 
 
+def last_status(db: Database, task_id: int) -> int | None:
+    status: int | None = db.value(
+        "SELECT status FROM capture WHERE task_id = $1 ORDER BY id DESC LIMIT 1", task_id
+    )
+    return status
+
+
 def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequence[TaskUpdate]) -> None:
     """Write each task's new state with its capture. The bodies must be kept in the same transaction."""
     now, db = unit.now, unit.db
@@ -83,11 +90,7 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequenc
             if (kept := _repeat(one))
         ],
     )
-    recorded = [
-        one
-        for one in updates
-        if (not _repeat(one) if one.capture else one.task.capture_id and _loses_page(one))
-    ]
+    recorded = [one for one in updates if (not _repeat(one) if one.capture else _leaves_record(one))]
     capture_ids = db.insert(
         """INSERT INTO capture (task_id, fetched_at, stored_at, status, headers, media_type, title, digest,
                                 robots_id, gives_rows) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)""",
@@ -133,6 +136,13 @@ def _repeat(one: TaskUpdate) -> Capture | None:
     """A response that brings nothing new only renews the time and the headers of the one that is stored."""
     is_repeat = one.capture and one.capture.is_repeat and one.parsed.gives_rows == one.task.gives_rows
     return one.capture if is_repeat else None
+
+
+def _leaves_record(one: TaskUpdate) -> bool:
+    """A page's end does, and a POST's redirect: its status tells whether the body goes on."""
+    return _loses_page(one) and bool(
+        one.task.capture_id or (one.parsed.redirect and one.task.spec.content_type)
+    )
 
 
 def _loses_page(one: TaskUpdate) -> bool:

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from mannerly.errors import UsageError
 from mannerly.job import Job, Source
+from mannerly.model import PLAIN_GET
 from mannerly.rules.reasons import Code
 from mannerly.store import budgets, rereads, tasks
 from mannerly.store.database import Database
@@ -146,6 +147,8 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
     keys |= {"each": source.extract and source.extract.each, "missing": job.robots.missing}
     if source.follow and source.extract and source.extract.match:  # it tells listings from items' pages
         keys["match"] = source.extract.match
+    if source.start_spec != PLAIN_GET:
+        keys["body"] = source.start_spec.to_json()
     if has_callback:  # nothing tells whether a user's function is still the same, so it never counts as such
         keys["links"] = os.urandom(8).hex()
     rules = json.dumps(keys | {"agent": job.agent, "purpose": job.purpose}, sort_keys=True)

@@ -48,7 +48,7 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
 
 def arrive(unit: UnitOfWork, task: Task) -> None:
     """A task that redirects led back to has its page. A revisit may take that way again."""
-    if task.trail.first and task_key(task.trail.first) == task.key:
+    if task.trail.first and task_key(task.trail.first, task.spec) == task.key:
         trail = task.trail._replace(first="", hops=0, cookie=False)
         unit.db.run("UPDATE task SET trail = $2 WHERE id = $1", task.id, trail.to_json())
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mannerly.model import TaskState
+from mannerly.model import PLAIN_GET, RequestSpec, TaskState
 from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.tasks import task_key
 from mannerly.store.database import Database, Row
@@ -199,7 +199,7 @@ class Known(NamedTuple):
     waits_for: Reason | None
 
 
-def task_for(db: Database, source_id: int, url: str) -> Known | None:
+def task_for(db: Database, source_id: int, url: str, spec: RequestSpec = PLAIN_GET) -> Known | None:
     found = db.row(
         """SELECT task.id, task.url, task.state, task.reason, task.role, parent.url, task.depth, task.page,
                   task.redirect, task.ending, task.capture_id, budget_id, origin_id, fetched_at,
@@ -207,7 +207,7 @@ def task_for(db: Database, source_id: int, url: str) -> Known | None:
            FROM task JOIN lane ON lane.id = task.lane_id LEFT JOIN capture ON capture.id = task.capture_id
            LEFT JOIN task AS parent ON parent.id = task.parent_id
            WHERE task.source_id = $1 AND task.key = $2""",
-        *(source_id, task_key(url)),
+        *(source_id, task_key(url, spec)),
     )
     return Known._make((*found[:-2], reason_from(*found[-2:]))) if found else None
 

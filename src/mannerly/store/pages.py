@@ -1,10 +1,11 @@
 """Stored pages, read back in batches. No transaction stays open, so a slow reader never holds up a crawl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
-from mannerly.model import Headers
+from mannerly.model import PLAIN_GET, Headers, RequestSpec
 from mannerly.parse.view import PageView
 from mannerly.rules.reasons import Code
 from mannerly.store import bodies
@@ -37,6 +38,7 @@ class StoredPage:
     robots_id: int | None
     headers_json: str = "[]"
     packed: bytes | None = None
+    spec: RequestSpec = PLAIN_GET
 
     @property
     def headers(self) -> Headers:
@@ -90,7 +92,7 @@ def of_tasks(db: Database, task_ids: list[int], *, every_version: bool) -> Itera
               {"" if every_version else "AND capture.id = capture_id"} ORDER BY capture.id"""
     for start in range(0, len(task_ids), BATCH_WITH_BODIES):
         for source_id, *row in db.rows(sql, task_ids[start : start + BATCH_WITH_BODIES]):
-            page = StoredPage(*row)
+            page = _page(row)
             if packed := bodies.of(db).get([page.digest]).get(page.digest):
                 yield source_id, replace(page, packed=packed)
 
@@ -103,15 +105,21 @@ def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
 
 def _columns(capture: str, with_bodies: bool) -> str:
     names = ["status", "fetched_at", "media_type", "title", "digest", "robots_id"]
-    columns = "task.id, url, " + ", ".join(f"{capture}.{name}" for name in names)
+    columns = "task.id, spec, url, " + ", ".join(f"{capture}.{name}" for name in names)
     return columns + f", {capture}.headers" * with_bodies
+
+
+def _page(row: Sequence[Any]) -> StoredPage:
+    """From what `_columns` names."""
+    page = StoredPage(row[0], *row[2:])
+    return replace(page, spec=RequestSpec.from_json(row[1])) if row[1] else page
 
 
 def _pages(
     db: Database, chosen: str, source_id: int, after: int, with_bodies: bool, *more: float
 ) -> Iterator[StoredPage]:
     for rows in _batches(db, chosen, source_id, after, BATCH_WITH_BODIES if with_bodies else BATCH, *more):
-        pages = [StoredPage(*row) for row in rows]
+        pages = [_page(row) for row in rows]
         if with_bodies:  # a takedown may have erased some just now
             packed = bodies.of(db).get({page.digest for page in pages})
             pages = [replace(page, packed=packed[page.digest]) for page in pages if page.digest in packed]

@@ -14,6 +14,7 @@ from mannerly.store.database import Database
 from mannerly.store.task_rows import (
     HAS_GUESSED_URL,
     IS_POLICY,
+    IS_POST,
     OF_SOURCE,
     TASK_COLUMNS,
     Where,
@@ -153,8 +154,10 @@ def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int
     """The ids of the tasks to set aside, in batches. A start or a link that leads to one brings it back."""
     scope = Scope(source, json.loads(db.value("SELECT moves FROM source WHERE id = $1", source_id)))
 
-    def is_wanted(url: str, role: str, depth: int, page: int, named: bool, given: bool, media: str) -> bool:
-        if source.kind == "api" and not given:  # the pages of another query would double the rows
+    def is_wanted(
+        url: str, role: str, depth: int, page: int, named: bool, given: bool, media: str, posts: bool
+    ) -> bool:
+        if posts or (source.kind == "api" and not given):  # the pages of another query would double the rows
             return False
         if page and source.takes_one_page:
             return False
@@ -168,7 +171,7 @@ def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int
     after = 0
     # The `+ 0` keeps the planner on the primary key, so that each batch goes on where the last one stopped.
     while rows := db.rows(
-        f"""SELECT task.id, url, role, depth, page, named, {_IS_GIVEN}, coalesce(media_type, '')
+        f"""SELECT task.id, url, role, depth, page, named, {_IS_GIVEN}, coalesce(media_type, ''), {IS_POST}
             FROM task JOIN lane ON lane.id = lane_id LEFT JOIN capture ON capture.id = capture_id
             WHERE task.id > $2 AND task.source_id + 0 = $1 AND {_MAY_CHANGE}
             ORDER BY task.id LIMIT {BATCH}""",
