@@ -23,7 +23,7 @@ def test_the_folder_moves_back_when_the_start_stops_redirecting(site, either_sto
     site["/"], site["/sale/"] = [redirect("/sale/"), page("Home", "/shop")], page("Sale", "/terms")
     site.otherwise = page("Other")
     crawl(site.url)
-    assert crawl(site.url, "--revisit", "0s").targets == ["/", "/sale/", "/shop", "/terms"]
+    assert crawl(site.url, "--revisit", "0s").targets == ["/", "/shop", "/terms"]
 
 
 def test_a_start_that_leaves_its_host_says_what_to_add(site, new_site, crawl):

@@ -36,7 +36,7 @@ def crawl(
         str | None, option("PURPOSE", "train, eval, rag or search: obey opt-outs from it.")
     ] = None,
     follow: Annotated[list[str] | None, option("CSS", "The links to take. Default: all in scope.")] = None,
-    next: Annotated[str | None, option("CSS", "A listing's next page. Default: rel=next.")] = None,  # noqa: A002
+    next: Annotated[str | None, option("CSS", "A listing's next page, or none.")] = None,  # noqa: A002
     json: Annotated[
         str | None, option("JSON", "POST this to the start URLs. It must be safe to repeat.")
     ] = None,

@@ -82,16 +82,18 @@ class Pager:
         task, source = self._task, self._source
         if not (found.next_url or source.takes_one_page):
             self._seek_pager(page, found, chosen)
-        if found.next_url:
-            found.shape = pagers.shape_of(page)
-        elif not source.takes_one_page:
-            is_sure = task.page or task.role is Role.START or self._each or self._plan.has_match
-            if not is_sure:  # it may be an item's page, on which `follow` matches too
-                return None
+        # Otherwise it may be an item's page, on which `follow` matches too.
+        is_listing = (
+            found.next_url or task.page or task.role is Role.START or self._each or self._plan.has_match
+        )
+        if not is_listing:
+            return None
+        found.shape = pagers.shape_of(page)
+        self._parsed.items = f"{found.digest} {found.shape}"
+        if not (found.next_url or source.takes_one_page):
             self._note_signs(page, found)
-            if not (found.has_more or task.page or task.role is Role.START):
-                return None
-        self._turn(found)
+        if found.next_url or found.has_more or task.page or task.role is Role.START:
+            self._turn(found)
         return found.next_url
 
     def _seek_pager(self, page: Page, found: ListingPage, chosen: list[str]) -> None:
@@ -117,7 +119,7 @@ class Pager:
             self._promise(found, f"it {what} {quotable(signs[0].text)!r}; set `next`")
 
     def _is_odd(self, page: Page) -> bool:
-        shape = self._task.trail.shape
+        shape = self._task.trail.shape or self._task.shape
         return bool(shape and self._body.strip() and not pagers.are_alike(shape, pagers.shape_of(page)))
 
     def _json(self, document: JsonDocument) -> None:
@@ -143,6 +145,17 @@ class Pager:
         self._turn(found)
         if task.spec.content_type and (errors := api_listing.partial_errors(document.value)):
             self._parsed.note = Note.PARTIAL.saying(errors)
+        if how and how.param and task.page == 2 and self._parsed.ending is Ending.REPEAT:
+            self._note_ignored(document, how.param, found)
+
+    def _note_ignored(self, document: JsonDocument, param: str, found: ListingPage) -> None:
+        """The second page is the first again. That is the end only if the API tells of no more."""
+        trail = self._task.trail
+        signs = pagers.api_signs_of_more(document.value, trail.head, self._headers, trail.items or None)
+        if found.has_more or any(sign.kind in ("flag", "pages") for sign in signs):
+            self._parsed.ending = Ending.STRANDED
+            why = f"the API ignores {param!r}; look up its name for it, and set `param` in `paginate`"
+            self._parsed.note = Note.MORE.saying(why)
 
     def _note_api_signs(self, document: JsonDocument, found: ListingPage) -> None:
         task, count = self._task, len(found.items or ())

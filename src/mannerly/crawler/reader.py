@@ -13,18 +13,21 @@ from mannerly.parse.entries import Entry
 from mannerly.parse.html import Page, refresh_href
 from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import NO_SITEMAP, is_url_list, read_sitemap
-from mannerly.parse.stand_ins import is_not_found, is_shell
+from mannerly.parse.stand_ins import is_not_found, is_outage_notice, is_shell
 from mannerly.rules import redirects
 from mannerly.rules.reasons import Code, Note
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import GIVEN_ROLES, LEAF_ROLES, ParseResult, Role, Task, Trail, is_named_sitemap
 from mannerly.rules.traps import TrapContext, trap
+from mannerly.text import quotable
 
 if TYPE_CHECKING:
     from mannerly.parse.feeds import Feed
 
 MAX_TITLE = 2000
+FEW_LINKS = 10
+"""A start with more may be the index of a manual's chapter on maintenance."""
 
 _ABOUT_404 = re.compile(r"(?:/(?:status|errors?|codes?|http)/404|not.?found)[^/]*/?$", re.IGNORECASE)
 """The URL of a page that explains the error, as an API's manual has."""
@@ -157,6 +160,11 @@ class Reader:
             return
         if is_not_found(page) and (task.trail.hops or not _ABOUT_404.search(task.url)):
             self._parsed.flaw = Code.SOFT_404.reason()
+            return
+        if task.role is Role.START and page.link_count < FEW_LINKS and is_outage_notice(page):
+            self._parsed.flaw = Code.ODD_PAGE.reason(
+                why=f"it tells of an outage ({quotable(page.title or '')})"
+            )
             return
         self._parsed.gives_rows, self._parsed.title = True, page.title and page.title[:MAX_TITLE]
         if is_shell(page):

@@ -14,6 +14,7 @@ from mannerly.job import Source
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
 from mannerly.parse.maintext import MainText
+from mannerly.parse.pagers.moves import without_first_page
 from mannerly.parse.view import PageView, document_of
 from mannerly.rules.expect import Filled
 from mannerly.rules.scope import url_patterns
@@ -112,6 +113,7 @@ class SourceRows:
         self.extractor = extract.extractor() if extract and (extract.fields or extract.each) else None
         self.key = extract.key if extract else None
         self._keys: set[bytes] = set()
+        self._listed: set[bytes] = set()
         self._told: set[NoText] = set()
 
     @property
@@ -213,7 +215,14 @@ class SourceRows:
             yield dict(zip(PAGE_COLUMNS, (*values, page.title, page.digest.hex()), strict=True))
 
     def _records(self, extractor: Extractor, page: PageView) -> Iterator[Record]:
-        for record in extractor.records(document_of(page).content):
+        records = list(extractor.records(document_of(page).content))
+        if records and self._extract and self._extract.each and self.source.kind == "pages":
+            # A pager's way back gives the first page a second address.
+            alias = fingerprint(without_first_page(page.url), [record.values for record in records])
+            if alias in self._listed:
+                return
+            self._listed.add(alias)
+        for record in records:
             self.tally.note(page.url, record)
             yield record
 

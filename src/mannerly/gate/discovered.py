@@ -57,6 +57,7 @@ def follow(
         frontier.promote(unit, links, by_depth=plan.sources[source_id].source.depth is not None)
     if began:
         frontier.revive(unit, chain(led_to, placed), began)
+        frontier.note_linked(unit, placed)
 
 
 def _ways_may_cross(plan: SourcePlan) -> bool:

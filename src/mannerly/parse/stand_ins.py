@@ -1,4 +1,4 @@
-"""Pages that stand in for what was asked for: a not-found page with status 200, a shell for a script."""
+"""Pages that stand in for what was asked for: a notice with status 200, a shell for a script."""
 
 import re
 
@@ -25,6 +25,16 @@ _NOT_FOUND = re.compile(
     r"|页面(?:不存在|未找到)|找不到(?:页面|網頁)|ページが見つかりません(?:でした)?|페이지를 찾을 수 없습니다)"
     r"(?:\W+(?:error )?404)?\W*"
 )
+_OUTAGE = re.compile(
+    r"(?:(?:oops|sorry|error|50[023])\W+)*"
+    r"(?:(?:(?:the |this |our )?(?:web)?(?:site|shop|store|service) (?:is )?)?"
+    r"(?:currently |temporarily |briefly )?"
+    r"(?:(?:down for |under |undergoing |unavailable for )?(?:scheduled )?maintenance(?: mode)?|unavailable)"
+    r"|(?:we.ll |we will )?(?:be )?(?:right back|back (?:soon|shortly))|internal server error|bad gateway"
+    r"|error establishing a database connection|database error|wartungsarbeiten|wartungsmodus"
+    r"|(?:site )?en maintenance|(?:sitio )?en mantenimiento"
+    r"|系统维护中?|メンテナンス中|(?:서비스 )?점검 ?중)\W*"
+)
 _BETWEEN_PARTS = re.compile(r" [-–—·»] |\s*\|\s*| :: ")
 _NOT_CONTENT = frozenset(
     ("a", "aside", "footer", "form", "header", "nav", "noscript", "script", "style", "svg", "template")
@@ -38,10 +48,18 @@ _MEDIA = "img, video, audio, canvas, iframe, frame, embed, object, input, table"
 
 
 def is_not_found(page: Page) -> bool:
-    """Whether its heading or title says only that there is no such page, and it has little else to say."""
+    return _only_says(page, _NOT_FOUND)
+
+
+def is_outage_notice(page: Page) -> bool:
+    return _only_says(page, _OUTAGE)
+
+
+def _only_says(page: Page, notice: re.Pattern[str]) -> bool:
+    """Whether its heading, or a part of its title, is this notice, and it has little else to say."""
     heading = page.tree.css_first("h1")
     names = _BETWEEN_PARTS.split((page.title or "")[:200]) + ([heading.text()[:200]] if heading else [])
-    if not any(_NOT_FOUND.fullmatch(" ".join(name.lower().split())) for name in names):
+    if not any(notice.fullmatch(" ".join(name.lower().split())) for name in names):
         return False
     main = page.tree.css_first("main, [role=main]") or page.tree.body
     return not _has_text(main, LONGEST_NOT_FOUND, _NOT_CONTENT)

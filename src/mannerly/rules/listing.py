@@ -43,6 +43,11 @@ class ListingPage:
     def leads_back_to(self, task: Task) -> bool:
         return self.next_url == task.url and (self.next_spec or task.spec).body == task.spec.body
 
+    @property
+    def digest(self) -> str:
+        content = self.body if self.items is None else json.dumps(sorted(self.items)).encode()
+        return blake2b(content, digest_size=8).hexdigest()
+
 
 @dataclass(slots=True)
 class Step:
@@ -61,8 +66,7 @@ def turn_page(task: Task, page: ListingPage, limit: int | None = None) -> Step:
     before, number = task.trail, max(task.page, 1)
     if page.is_first_again and page.next_url:
         return Step(None, page.next_url, number, before._replace(sample=""), is_repeat=True)
-    content = page.body if page.items is None else json.dumps(sorted(page.items)).encode()
-    digest = blake2b(content, digest_size=8).hexdigest()
+    digest = page.digest
     is_empty = page.items is not None and not page.items
     is_repeat = digest in (before.digest, before.opening) and not is_empty
     items = before.items + (0 if is_repeat else len(page.items or ()))

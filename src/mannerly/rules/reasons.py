@@ -10,6 +10,7 @@ from typing import NamedTuple
 class Code(StrEnum):
     # Not sent
     DENIED = "denied"
+    OPT_OUT = "opt-out"  # of a page that gave rows
     TAKEDOWN = "takedown"
     TRAP = "trap"
     DOWNLOAD = "download"
@@ -23,6 +24,8 @@ class Code(StrEnum):
     OUT_OF_ATTEMPTS = "out-of-attempts"
     OUT_OF_THROTTLES = "out-of-throttles"
     WORKER_DIED = "worker-died"
+    NO_SUCH_HOST = "no-such-host"
+    NO_RESOLVER = "no-resolver"
     # Received, but of no use
     REDIRECT_LOOP = "redirect-loop"
     TOO_MANY_REDIRECTS = "too-many-redirects"
@@ -56,6 +59,7 @@ class Code(StrEnum):
 
 
 PASSING = (
+    Code.NO_SUCH_HOST,
     Code.OUT_OF_ATTEMPTS,
     Code.OUT_OF_THROTTLES,
     Code.WORKER_DIED,
@@ -78,17 +82,20 @@ SENTENCES = {
     Code.TOO_LARGE: "{what}",
     Code.OUT_OF_ATTEMPTS: "{what}, after {count} attempts",
     Code.OUT_OF_THROTTLES: "{what}, {count} times",
+    Code.NO_SUCH_HOST: "{what}",
+    Code.NO_RESOLVER: "{what}",
+    Code.OPT_OUT: "{rule}",
     Code.WORKER_DIED: "its worker died {count} times while fetching it",
     Code.REDIRECT_LOOP: "a redirect loop",
     Code.TOO_MANY_REDIRECTS: "more than {count} redirects in a row",
     Code.TOO_MANY_LINKS: "it has more than {count:,} links; the first were taken",
     Code.UNREADABLE: "it could not be read: {why}",
     Code.API_ERROR: "the API answered with an error: {error}",
-    Code.ODD_PAGE: "it is no page of its listing: {why}",
+    Code.ODD_PAGE: "it is not the page: {why}",
     Code.SOFT_404: "a not-found page with status 200",
     Code.TWIN: "it gave the same answer as many other URLs; its earlier page is kept",
     Code.SET_ASIDE: "the job no longer asks for it",
-    Code.SUPERSEDED: "its listing was started again",
+    Code.SUPERSEDED: "its listing or redirect no longer leads to it",
     Code.LEFT_OUT: "the job's filters now leave it out",
     Code.HOST_IS_FULL: "its host has `max_pages_per_host` pages",
     Code.NOT_A_PAGE: "a policy file, a sitemap or a feed",
@@ -122,6 +129,7 @@ class Note(StrEnum):
     LOSS = "loss"  # why a sitemap or feed may have listed more
     DOUBT = "doubt"  # the same, where no row is known to depend on it
     PARTIAL = "partial"  # what an API's answer lacks, though it has items
+    EARLY_END = "early-end"  # a later page that its listing no longer leads to
     SHELL = "shell"
     TWIN = "twin"  # the digest of the answer that was held back
 

@@ -132,6 +132,8 @@ class Task:
     gives_rows: bool = False
     due_at: float = 0.0
     spec: RequestSpec = PLAIN_GET
+    shape: str = ""
+    """Of its stored page, if that is a listing's and has items."""
 
     @property
     def key(self) -> bytes:
@@ -172,7 +174,12 @@ class ParseResult:
     title: str | None = None
     flaw: Reason | None = None  # why the response is of no use, which fails the task
     note: Reason | None = None
+    items: str | None = None  # of a listing's page: the digest of its items, a space, and its shape
     seen: dict[str, bool] = field(default_factory=dict)  # hrefs that need no second look once this is stored
+
+    @property
+    def onward_key(self) -> bytes:
+        return self.onward.key if self.onward else b""
 
 
 def task_key(url: str, spec: RequestSpec = PLAIN_GET) -> bytes:

@@ -149,7 +149,7 @@ def for_flaw(verdict: Verdict, flaw: Reason) -> Verdict | None:
     if flaw.code == Code.SOFT_404:
         return Verdict(Result.GONE, flaw.text, verdict.wait, code=Code.SOFT_404)
     if flaw.code == Code.ODD_PAGE:
-        return Verdict(Result.ERROR, flaw.text, verdict.wait)
+        return Verdict(Result.ERROR, flaw.text, verdict.wait, code=Code.ODD_PAGE)
     return None
 
 
@@ -173,9 +173,10 @@ def next_state(task: Task, verdict: Verdict) -> NextState:
         return NextState(state, None)
     attempts = task.attempts + (verdict.result is Result.ERROR)
     throttles = task.throttles + (verdict.result is Result.THROTTLED)
-    reason = verdict.code.reason(what=what)
+    reason = Reason(verdict.code, what)
     if attempts >= MAX_ATTEMPTS:
         state, reason = TaskState.FAILED, Code.OUT_OF_ATTEMPTS.reason(what=what, count=attempts)
+        reason = reason._replace(code=Code.ODD_PAGE) if verdict.code is Code.ODD_PAGE else reason
     elif throttles >= MAX_THROTTLES:
         state, reason = TaskState.FAILED, Code.OUT_OF_THROTTLES.reason(what=what, count=throttles)
     return NextState(state, reason, attempts, throttles)

@@ -8,7 +8,7 @@ from mannerly.status.problem import Cause, Problem
 from mannerly.status.row_problems import source_problems, unmet_expectations
 from mannerly.status.site_problems import site_problems
 from mannerly.status.task_problems import TaskProblems
-from mannerly.store import Database, losses, overview, runs, twins
+from mannerly.store import Database, chains, losses, overview, runs, twins
 from mannerly.store.jobs import StoredJob
 from mannerly.store.runs import Outcome
 from mannerly.store.unit import transaction
@@ -79,8 +79,10 @@ def accept(db: Database, stored: StoredJob) -> Judgement:
     with transaction(db, exclusive=True) as unit:
         twins.accept(unit, stored.id)
         losses.accept_ends(unit, stored.id)
+        chains.accept(unit, stored)
         run_id = runs.begin(db, stored.id, None, unit.now)
     try:
+        chains.prune(db, stored)
         rows = _tallied(db, stored)
         runs.record(db, run_id, Outcome(False, tolerate, 0, rows.counts, [], accepted=True))
         judged = judge(db, stored, rows, tolerate)

@@ -24,9 +24,8 @@ def source_problems(db: Database, stored: StoredJob, source_id: int, rows: Sourc
         advice = "Mannerly runs no scripts. Start from the API or the sitemap that has the content."
         yield Problem(f"Pages{where} are empty until a script has run.", shells, advice, Cause.SHELLS)
         return
-    if source.kind == "pages" and (
-        empty := overview.starts_ending(db, source_id, Ending.EMPTY, MOST_EXAMPLES)
-    ):
+    empty = overview.starts_ending(db, source_id, Ending.EMPTY, MOST_EXAMPLES)
+    if empty and source.kind == "pages" and not losses.has_items(db, source_id):
         message = f"`{'follow' if source.follow else 'each'}` matched nothing{where}."
         yield Problem(message, tuple(empty), MEND, Cause.NO_ROWS)
         return

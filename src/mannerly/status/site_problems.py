@@ -46,8 +46,7 @@ def _listings(db: Database, job_id: int, accept: str) -> Iterator[Problem]:
         if any(state == "removed" for _, state, _ in cut):
             advice = f"Add the page after it as a start URL if you need the rest, and run {accept}."
         yield Problem("A listing was cut short.", _lines([*cut, *endings]), advice, Cause.CUT_LISTING)
-    if early := losses.early_ends(db, job_id, MOST_EXAMPLES):
-        examples = tuple(f"{last}  no longer leads to {later}" for last, later in early)
+    if examples := _lines(losses.noted(db, job_id, Note.EARLY_END, MOST_EXAMPLES)):
         advice = f"Set `next` if the pager has changed. If the listing does end there, run {accept}."
         yield Problem("A listing now ends before pages that have items.", examples, advice, Cause.CUT_LISTING)
     if short := overview.short_listings(db, job_id, MOST_EXAMPLES):

@@ -11,7 +11,7 @@ from mannerly.model import TaskState
 from mannerly.status import judgement
 from mannerly.status.judgement import Judgement
 from mannerly.status.problem import Problem
-from mannerly.store import Database, deliveries, overview, runs, twins
+from mannerly.store import Database, chains, deliveries, overview, runs, twins
 from mannerly.store.jobs import StoredJob
 
 __all__ = ["Problem", "Summary", "conclude", "interruption"]
@@ -39,6 +39,7 @@ class Summary:
 
 
 def conclude(db: Database, stored: StoredJob, run_id: int, tolerate: float, output: Path | None) -> Summary:
+    chains.prune(db, stored)
     twins.regroup(db, stored, runs.last_good_at(db, stored.id))
     rows, written = Rows(db, stored), None
     is_apart = output is None or files.is_archive(output)  # a WARC file gets pages, so the rows need a pass

@@ -9,6 +9,7 @@ from mannerly.model import BudgetState, TaskState
 from mannerly.parse import urls
 from mannerly.rules.reasons import Code
 from mannerly.status.problem import GO_ON, MOST_EXAMPLES, Cause, Problem
+from mannerly.status.site_problems import accept_command
 from mannerly.store import Database, archives, overview, rereads, twins
 from mannerly.store.jobs import StoredJob
 from mannerly.store.losses import WITHOUT_PAGE
@@ -17,6 +18,7 @@ from mannerly.text import counted
 from mannerly.units import iso_time, spoken_duration
 
 _SAMPLE = 200
+_TOLD_ELSEWHERE = f"('{Code.TWIN}', '{Code.ODD_PAGE}')"
 
 
 class TaskProblems:
@@ -65,7 +67,7 @@ class TaskProblems:
             yield Problem(
                 "A URL that depends on a guessed code page was not found.", examples, advice, Cause.START
             )
-        is_start = f"role = 'start' AND page = 0 AND reason_code IS DISTINCT FROM '{Code.TWIN}'"
+        is_start = f"role = 'start' AND page = 0 AND coalesce(reason_code, '') NOT IN {_TOLD_ELSEWHERE}"
         if examples := self._examples(WITHOUT_PAGE, is_start):
             advice = "Check the address. `mannerly inspect URL` shows what the site allows."
             yield Problem("A start URL gave nothing.", examples, advice, Cause.START)
@@ -99,6 +101,10 @@ class TaskProblems:
             codes = ", ".join(f"'{code}'" for code in apart)
             examples = self._examples((TaskState.FAILED,), f"coalesce(reason_code, '') NOT IN ({codes})")
             advice = f"To try again: {self._retry('failed')}"
+            if by_code.get(Code.ODD_PAGE):
+                advice += (
+                    f" If a listing's first page has changed for good, run {accept_command(self._stored)}."
+                )
             yield Problem(f"{counted(others, 'URL')} failed.", examples, advice, Cause.FAILED)
 
     def _refused(self, refused: int) -> Iterator[Problem]:

@@ -98,6 +98,16 @@ def revive(unit: UnitOfWork, links: Iterable[Placed], began: float) -> None:
         )
 
 
+def note_linked(unit: UnitOfWork, links: Iterable[Placed]) -> None:
+    """A redirect's target that is also linked stays when the redirect leads elsewhere."""
+    for (source_id, _, _), group in _grouped(links).items():
+        unit.db.run(
+            """UPDATE task SET linked = TRUE
+               WHERE source_id = $1 AND key = ANY($2::bytea[]) AND trail IS NOT NULL AND linked IS NULL""",
+            *(source_id, [link.key for link in group]),
+        )
+
+
 def _changed_at(link: Link, began: float) -> float:
     """Items move from page to page, so a listing that is read again is read to its end.
 

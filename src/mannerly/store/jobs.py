@@ -162,5 +162,5 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
             "UPDATE source SET rules = $2, revision = revision + 1, reread = TRUE WHERE id = $1",
             *(source_id, rules),
         )
-        rereads.reconsider(unit, source_id, source, keep_starts=json.loads(before)["start"] == keys["start"])
+        rereads.reconsider(unit, source_id, source, json.loads(before)["start"])
     return bool(rules != before)

@@ -5,13 +5,16 @@ from mannerly.rules.reasons import Code, Note
 from mannerly.rules.tasks import Ending
 from mannerly.store import overview, tasks
 from mannerly.store.database import Database, Row
-from mannerly.store.task_rows import IS_PART, OF_JOB
+from mannerly.store.task_rows import IS_PART, OF_JOB, Where
 from mannerly.store.unit import UnitOfWork
 
 _ACTIVE = "IN (SELECT id FROM source WHERE job_id = $1 AND active)"
 _PARENT = "SELECT 1 FROM task AS parent WHERE parent.id = task.parent_id"
 _IS_WANTED = f"coalesce(reason_code, '') NOT IN ('{Code.SET_ASIDE}', '{Code.SUPERSEDED}')"
-_IS_LED_TO = f"NOT EXISTS ({_PARENT} AND (parent.ending IS NOT NULL OR parent.state IN ('gone', 'removed')))"
+_LEADS_NOWHERE = (
+    "parent.ending IS NOT NULL OR parent.state IN ('gone', 'removed') OR parent.onward <> task.key"
+)
+_IS_LED_TO = f"NOT EXISTS ({_PARENT} AND ({_LEADS_NOWHERE}))"
 _IS_STILL_LISTED = f"""NOT ({IS_PART} AND state IN ('done', 'gone')
                             AND EXISTS ({_PARENT} AND parent.checked_at > task.checked_at))"""
 _LEADS_ON = "EXISTS (SELECT 1 FROM task AS later WHERE later.parent_id = task.id AND later.page > 0)"
@@ -19,11 +22,6 @@ _IS_CUT = f"""page > 0 AND ending IS NULL AND {_IS_WANTED} AND {_IS_LED_TO}
               AND NOT (role = 'link' AND state IN ('gone', 'removed'))
               AND NOT (state = 'removed' AND {_LEADS_ON})"""
 """A mere link is how a manual names its next chapter, which may be missing like any other."""
-_STRANDED = f"""
-    FROM task AS last JOIN task ON task.parent_id = last.id AND task.page > 0
-    WHERE last.source_id {_ACTIVE} AND last.ending IS NOT NULL AND last.state = 'done'
-      AND last.ending IN ('{Ending.NO_NEXT}', '{Ending.EMPTY}') AND task.state = 'done' AND task.gives_rows
-      AND task.trail LIKE '%"shape":%' AND task.ending IS DISTINCT FROM '{Ending.EMPTY}'"""
 
 WITHOUT_PAGE = (TaskState.GONE, TaskState.DENIED, TaskState.SKIPPED, TaskState.REFUSED, TaskState.FAILED)
 
@@ -31,11 +29,6 @@ WITHOUT_PAGE = (TaskState.GONE, TaskState.DENIED, TaskState.SKIPPED, TaskState.R
 def cut_listings(db: Database, job_id: int, most: int) -> list[Row]:
     """The URL, state and reason of next pages that gave nothing."""
     return overview.examples(db, job_id, (*WITHOUT_PAGE, TaskState.REMOVED), most, _IS_CUT)
-
-
-def early_ends(db: Database, job_id: int, most: int) -> list[Row]:
-    """The URL of pages that end a listing now, each with that of a later page which still has items."""
-    return db.rows(f"SELECT last.url, task.url {_STRANDED} LIMIT $2", job_id, most)
 
 
 def missing_parts(db: Database, job_id: int, most: int) -> list[Row]:
@@ -69,15 +62,15 @@ def shells(db: Database, source_id: int) -> list[Row]:
     )
 
 
-def accept_ends(unit: UnitOfWork, job_id: int) -> int:
-    """Let listings end where they end now: early, or at a takedown. In an exclusive transaction."""
-    db = unit.db
-    later = db.column(f"SELECT task.id {_STRANDED}", job_id)
-    accepted = len(later)
-    while later:
-        tasks.set_aside(unit, later, Code.SUPERSEDED.reason())
-        later = db.column(
-            f"SELECT id FROM task WHERE parent_id = ANY($1) AND page > 0 AND {_IS_WANTED}", later
-        )
+def accept_ends(unit: UnitOfWork, job_id: int) -> None:
+    """Let listings end at a takedown, and first pages change their shape. In an exclusive transaction."""
     sql = f"UPDATE task SET ending = $2 WHERE {OF_JOB} AND state = 'removed' AND {_IS_CUT}"
-    return accepted + db.run(sql, job_id, Ending.ACCEPTED)
+    unit.db.run(sql, job_id, Ending.ACCEPTED)
+    is_odd = f"{OF_JOB} AND state = 'failed' AND reason_code = $2 AND page = 0 AND items IS NOT NULL"
+    tasks.forget(unit, Where(is_odd, job_id, Code.ODD_PAGE))
+
+
+def has_items(db: Database, source_id: int) -> bool:
+    sql = """SELECT 1 FROM task WHERE source_id = $1 AND (trail IS NOT NULL OR items IS NOT NULL)
+             AND items IS NOT NULL AND gives_rows LIMIT 1"""
+    return bool(db.value(sql, source_id))

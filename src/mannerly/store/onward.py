@@ -42,6 +42,10 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
         _come_back(unit, task, link, known)
     elif link.page:
         _turn_to(unit, task, link, known, is_redirect=is_redirect)
+    elif known.reason_code == Code.SUPERSEDED:
+        sql = "UPDATE task SET role = $2, page = 0, trail = $3, parent_id = $4 WHERE id = $1"
+        unit.db.run(sql, known.task.id, link.role.value, link.trail.to_json(), task.id)
+        tasks.ask_again(unit, known.task, known.state)
     elif link.role in (Role.START, *SITEMAP_ROLES):
         frontier.promote(unit, placed)
 
@@ -80,9 +84,10 @@ def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known, *, is_redi
         return
     is_misread = is_read and other.trail.digest != link.trail.digest
     db.run(
-        """UPDATE task SET page = $2, trail = $3, parent_id = $4,
+        """UPDATE task SET page = $2, trail = $3, parent_id = $4, role = CASE WHEN $6 THEN $7 ELSE role END,
                            revision = CASE WHEN $5 THEN 0 ELSE revision END WHERE id = $1""",
         *(other.id, link.page, link.trail.to_json(), task.id, is_misread),
+        *(known.reason_code == Code.SUPERSEDED, link.role.value),
     )
     if is_misread:
         unit.sources_to_reread.add(task.source_id)

@@ -68,7 +68,7 @@ def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revision
     """`revisions` has each source's."""
     unit.db.each(
         """UPDATE task SET revision = $2, gives_rows = $3, ending = $4, shortfall = $5,
-                           note_code = $6, note = $7 WHERE id = $1""",
+                           note_code = $6, note = $7, onward = $8, items = $9 WHERE id = $1""",
         [
             (
                 task.id,
@@ -77,6 +77,8 @@ def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revision
                 parsed.ending,
                 parsed.shortfall,
                 *reason_columns(parsed.note),
+                parsed.onward_key,
+                parsed.items,
             )
             for task, parsed in found
         ],
@@ -116,7 +118,7 @@ def finish(db: Database, source_id: int) -> None:
             db.run("UPDATE source SET reread = FALSE WHERE id = $1", source_id)
 
 
-def reconsider(unit: UnitOfWork, source_id: int, source: Source, *, keep_starts: bool) -> None:
+def reconsider(unit: UnitOfWork, source_id: int, source: Source, earlier_starts: Sequence[str]) -> None:
     """In an exclusive transaction. Unanswered tasks go: the stored pages will give those still wanted."""
     db = unit.db
     is_unanswered = f"""state IN ('queued', 'skipped', 'denied') AND {_MAY_CHANGE} AND NOT {_HAS_RESPONSE}
@@ -126,8 +128,15 @@ def reconsider(unit: UnitOfWork, source_id: int, source: Source, *, keep_starts:
     may_serve = f"reason_code = '{Code.SET_ASIDE}' OR ({_WAS_UNREADABLE} AND {_MAY_CHANGE})"
     tasks.restore(unit, Where(f"{OF_SOURCE} AND ({may_serve})", source_id))
     db.run("UPDATE lane SET outside = 0 WHERE source_id = $1", source_id)
-    if not keep_starts:
+    if [*earlier_starts] != [*source.start]:
         db.run(f"UPDATE task SET role = 'link' WHERE {OF_SOURCE} AND role = 'start'", source_id)
+    has_listings = source.follow or (source.extract and source.extract.each)
+    if has_listings and set(earlier_starts) - set(source.start):  # the other starts bring back what is theirs
+        found = db.column(
+            f"SELECT id FROM task WHERE {OF_SOURCE} AND {_MAY_CHANGE} AND NOT {_IS_GIVEN}", source_id
+        )
+        tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", found))
+        tasks.set_aside(unit, found, Code.SET_ASIDE.reason())
     for unwanted in _unwanted(db, source_id, source):
         tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", unwanted))
         tasks.set_aside(unit, unwanted, Code.SET_ASIDE.reason())

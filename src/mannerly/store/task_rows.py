@@ -10,7 +10,7 @@ AT_ONCE, NEXT, FIRST = 0.0, -1.0, -2.0
 
 TASK_COLUMNS = (
     "task.id, task.source_id, lane_id, task.url, role, depth, page, trail, attempts, throttles, capture_id, "
-    "gives_rows, task.due_at, spec"
+    "gives_rows, task.due_at, spec, task.items"
 )
 OF_JOB = "lane_id IN (SELECT id FROM lane WHERE job_id = $1)"
 OF_SOURCE = "lane_id IN (SELECT id FROM lane WHERE source_id = $1)"
@@ -33,10 +33,11 @@ class Where:
 def task_from(row: Row) -> Task:
     """From a row that begins with TASK_COLUMNS."""
     identifier, source, lane, url, role, depth, page, trail = row[:8]
-    attempts, throttles, capture, gives_rows, due_at, spec = row[8:14]
+    attempts, throttles, capture, gives_rows, due_at, spec, items = row[8:15]
     return Task(
         *(identifier, source, lane, url, _ROLES[role], depth, page, Trail.from_json(trail)),
         *(attempts, throttles, capture, bool(gives_rows), due_at, RequestSpec.from_json(spec)),
+        items.partition(" ")[2] if items else "",
     )
 
 

@@ -69,9 +69,9 @@ TRANSITIONS = {
     # The job changes, and changes back.
     Event.SET_ASIDE: Transition((QUEUED, *_ENDS), (SKIPPED,)),
     Event.RESTORE: Transition((SKIPPED, FAILED), (DONE,)),
-    # Its listing starts again, and then ends without it.
+    # Its listing starts again. Then that, or a redirect, no longer leads to it.
     Event.SUPERSEDE: Transition((QUEUED, *_ENDS), (SKIPPED,)),
-    Event.DROP: Transition((SKIPPED,), (GONE,)),
+    Event.DROP: Transition(_ENDS, (GONE,)),
     # A person takes its page away.
     Event.FORGET: Transition((QUEUED, DONE, GONE, DENIED, REFUSED, FAILED), (QUEUED,)),
     Event.TAKE_DOWN: Transition((QUEUED, *_ENDS), (REMOVED,)),
@@ -107,7 +107,9 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, changes: Sequenc
     changed = unit.db.changes(
         f"""UPDATE task SET state = $2, reason_code = $3, reason = $4, attempts = $5, throttles = $6,
                             due_at = $7, checked_at = $8, capture_id = $9, gives_rows = $10, revision = $11,
-                            redirect = $12, ending = $13, shortfall = $14, note_code = $15, note = $16
+                            redirect = $12, ending = $13, shortfall = $14, note_code = $15, note = $16,
+                            onward = CASE WHEN $17 THEN $18 ELSE onward END,
+                            items = CASE WHEN $17 THEN $19 ELSE items END
             WHERE id = $1 AND state = '{before}'""",
         [
             (
@@ -119,6 +121,7 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, changes: Sequenc
                     one.parsed.shortfall,
                     *reason_columns(one.parsed.note),
                 ),
+                *(one.state in (DONE, GONE), one.parsed.onward_key, one.parsed.items),
             )
             for one in changes
         ],
@@ -153,7 +156,8 @@ def spoil(unit: UnitOfWork, task: Task, reason: Reason) -> None:
 def hold(unit: UnitOfWork, task: Task, earlier_capture_id: int, digest: bytes) -> None:
     _move_one(
         *(unit, Event.HOLD, task, DONE, FAILED, Code.TWIN.reason()),
-        "capture_id = $4, gives_rows = TRUE, redirect = NULL, ending = NULL, note_code = $5, note = $6",
+        """capture_id = $4, gives_rows = TRUE, redirect = NULL, ending = NULL, onward = NULL, note_code = $5,
+           note = $6""",
         *(earlier_capture_id, Note.TWIN, digest.hex()),
     )
     unit.counts[task.lane_id]["pages"] += not task.gives_rows
@@ -221,7 +225,7 @@ def supersede(unit: UnitOfWork, chosen: Where) -> int:
 
 def forget(unit: UnitOfWork, chosen: Where) -> None:
     also = """due_at = 0, attempts = 0, throttles = 0, checked_at = NULL, capture_id = NULL, redirect = NULL,
-              ending = NULL, note_code = NULL, note = NULL"""
+              ending = NULL, note_code = NULL, note = NULL, onward = NULL, items = NULL"""
     _move_all(unit, Event.FORGET, chosen, also=also, drops_rows=True)
 
 

@@ -131,3 +131,16 @@ def _by_number(here: str, there: str) -> Move | None:
         return None
     pairs = ((int(a), int(b)) for a, b in zip(old[1::2], new[1::2], strict=True))
     return next((Move(Way.NUMBER if b > a else Way.BACK, b) for a, b in pairs if a != b), None)
+
+
+def without_first_page(url: str) -> str:
+    """The same for a listing's address and for that of its first page, such as `?page=1` or `/page/1/`."""
+    address, _, query = url.partition("?")
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    kept = [
+        f"{name}={value}"
+        for name, _, value in pairs
+        if not (value in ("0", "1") and (PAGE_PARAMETER.fullmatch(name) or OFFSET_PARAMETER.fullmatch(name)))
+    ]
+    address = _PAGE_IN_PATH.sub(lambda match: "" if match[1] == "1" else match[0], address)
+    return f"{address.rstrip('/')}?{'&'.join(kept)}"

@@ -13,7 +13,11 @@ CREATE INDEX task_revisit ON task (source_id, revisit_at) WHERE revisit_at IS NO
 ALTER TABLE task ADD COLUMN note_code text; -- what its page has shown beside its links
 ALTER TABLE task ADD COLUMN note text;
 CREATE INDEX task_note ON task (source_id, note_code) WHERE note_code IS NOT NULL;
+ALTER TABLE task ADD COLUMN onward bytea; -- the key of its next page or redirect; empty for none, NULL if unknown
+ALTER TABLE task ADD COLUMN items text; -- of a listing's page: the digest of its items, and its shape
+ALTER TABLE task ADD COLUMN linked boolean; -- a redirect's target that a revisit has seen a plain link to
 CREATE INDEX task_later_page ON task (parent_id) WHERE page > 0;
+CREATE INDEX task_chained ON task (source_id) WHERE trail IS NOT NULL OR items IS NOT NULL;
 CREATE INDEX task_redirect ON task (source_id) WHERE redirect IS NOT NULL;
 
 -- Many URLs of a lane that give one body or redirect to one place, as counted at the end of a run.
