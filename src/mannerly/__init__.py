@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mannerly.api import acrawl, crawl, rows
     from mannerly.client import Client, Response
     from mannerly.job import Job
+    from mannerly.job.link_request import Request
     from mannerly.parse.view import PageView
     from mannerly.status.summary import Problem, Summary
 
@@ -41,6 +42,7 @@ __all__ = [
     "PageView",
     "Paused",
     "Problem",
+    "Request",
     "Response",
     "StoreError",
     "Summary",
@@ -58,6 +60,7 @@ _HOMES = {
     "parse.view": ("PageView",),
     "status.summary": ("Problem", "Summary"),
     "job": ("Job",),
+    "job.link_request": ("Request",),
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

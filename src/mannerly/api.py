@@ -37,7 +37,7 @@ def crawl(
 
     The other arguments are the job's keys (`contact`, `rate`, `follow`, `fields` and so on) and the run's
     (`concurrency`, `workers`, `cluster`, `revisit`, `max_wait`, `max_time`, `tolerate`). `output` is a file
-    to export the rows to, and `links` a function that takes a `PageView` and gives the URLs to follow.
+    to export the rows to, and `links` a function that takes a `PageView` and gives URLs or `Request`s.
     Calling it again resumes. On Ctrl-C, what is in flight is stored before
     KeyboardInterrupt is raised.
     """

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from multidict import CIMultiDict, MultiMapping
 
@@ -65,6 +65,9 @@ class RequestSpec(NamedTuple):
     """Tells renderings of one URL apart, such as hash routes."""
     context: str = ""
     """JSON that travels with the request. It is not sent, and is no part of its identity."""
+
+    def context_values(self) -> dict[str, Any]:
+        return json.loads(self.context) if self.context else {}
 
     def to_json(self) -> str | None:
         return (

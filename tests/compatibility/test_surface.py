@@ -49,7 +49,12 @@ def python_names():
 
 
 def members(name, kind):
-    if kind.__name__ in ("Client", "RequestsAdapter", "HttpxTransport"):  # the ones that a user makes
+    if kind.__name__ in (
+        "Client",
+        "Request",
+        "RequestsAdapter",
+        "HttpxTransport",
+    ):  # the ones that a user makes
         yield from parameters(name, kind.__init__)
     for ours in (base for base in kind.__mro__ if base.__module__.startswith("mannerly")):
         for member in {*vars(ours), *inspect.get_annotations(ours)}:

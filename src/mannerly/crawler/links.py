@@ -7,6 +7,7 @@ from hashlib import sha256
 from mannerly.errors import UsageError
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import LinksFunction
+from mannerly.job.link_request import Request, spec_of
 from mannerly.model import PLAIN_GET, Headers, RequestSpec, TaskState
 from mannerly.parse import urls
 from mannerly.parse.view import PageView
@@ -21,6 +22,9 @@ MAX_LINKS = 100_000
 GENERATION = 60_000
 LONGEST_HREF = 300
 
+Chosen = tuple[str, RequestSpec]
+"""An href that a user's function gave, and how to ask for it."""
+
 
 class Linker:
     """Gathers the links of one task's response into `parsed`."""
@@ -33,10 +37,17 @@ class Linker:
         self._named_host = urls.site(urls.host(task.url)) if named else None
         self._known_origin = None if source.permission_for(site.origin) else f"{site.origin}/"
 
-    def add(self, url: str, role: Role, trail: Trail = NO_TRAIL, lastmod: float | None = None) -> bool:
+    def add(
+        self,
+        url: str,
+        role: Role,
+        trail: Trail = NO_TRAIL,
+        lastmod: float | None = None,
+        spec: RequestSpec = PLAIN_GET,
+    ) -> bool:
         """Take a link one step deeper, unless it is out of scope. A sitemap or feed is no step."""
         depth = self._task.depth + (role in (Role.LINK, Role.CHOSEN))
-        link = Link(url, role, depth, trail=trail, lastmod=lastmod)
+        link = Link(url, role, depth, trail=trail, lastmod=lastmod, spec=spec)
         if not self._is_wanted(link):
             self.parsed.outside += 1
             return False
@@ -149,13 +160,16 @@ class LinksCallback:
         self._function = function
         self.failure: BaseException | None = None
 
-    def hrefs(self, url: str, status: int, headers: Headers, body: bytes, fetched_at: float) -> list[str]:
-        page = PageView(url, status, headers, body, datetime.fromtimestamp(fetched_at, UTC))
+    def choose(
+        self, task: Task, status: int, headers: Headers, body: bytes, fetched_at: float
+    ) -> list[Chosen]:
+        at = datetime.fromtimestamp(fetched_at, UTC)
+        page = PageView(task.url, status, headers, body, at, task.spec.context_values())
         try:
             return _checked(self._function(page))
         except BaseException as error:
             error.add_note(
-                f"While choosing the links of {url}. Mend the function and call again: "
+                f"While choosing the links of {task.url}. Mend the function and call again: "
                 "the stored pages are not fetched twice."
             )
             self.failure = error
@@ -174,16 +188,19 @@ def digest_of(function: LinksFunction) -> str:
     return sha256(repr(parts).encode()).hexdigest()
 
 
-def _checked(chosen: object) -> list[str]:
+def _checked(chosen: object) -> list[Chosen]:
     """None is passed over, since that is what `page.first` gives for no match."""
     many = chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str | bytes) else [chosen]
-    hrefs: dict[str, None] = {}
+    hrefs: dict[Chosen, None] = {}
     for href in many:
         if isinstance(href, str):
-            hrefs[href] = None
+            hrefs[href, PLAIN_GET] = None
+        elif isinstance(href, Request):
+            if href.url is not None:
+                hrefs[href.url, spec_of(href)] = None
         elif href is not None:
             raise UsageError(
                 f"The links function gave {type(href).__name__} where a URL belongs. "
-                'Return or yield strings, like page.all("a::attr(href)").'
+                'Return or yield strings, like page.all("a::attr(href)"), or mannerly.Request objects.'
             )
     return list(hrefs)

@@ -6,10 +6,11 @@ from mannerly.job.template import toml_value
 from mannerly.model import Headers, RequestSpec
 from mannerly.parse import headers as header_lines
 from mannerly.parse import pagers, urls
+from mannerly.parse.fields import Extractor
 from mannerly.parse.html import Page
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.media import Kind
-from mannerly.rules import api_listing, listing
+from mannerly.rules import api_listing, followed, listing
 from mannerly.rules.listing import ListingPage, Step
 from mannerly.rules.positions import Position
 from mannerly.rules.reasons import Code, Note
@@ -27,9 +28,18 @@ class Pager:
         self._linker, self._parsed = linker, linker.parsed
         self._each = self._source.extract.each if self._source.extract else None
         self._extractor = source.extractor if self._each else None
+        self._how, self._followed = self._source.paginate, self._source.follow_items
+        self._is_detail = bool(self._followed and task.depth)
+        if self._is_detail:  # `paginate` and `follow` describe the listing
+            self._how, self._followed = None, []
+        elif self._followed:
+            self._each = self._followed[0].each
+            self._extractor = Extractor((), self._each)
 
     def api(self, kind: Kind) -> None:
-        how = self._source.paginate
+        how = self._how
+        if self._is_detail and kind is not Kind.JSON:  # such as an item's picture
+            return
         has_paths = how is not None and (how.by != "link" or how.total or how.has_more)
         if not self._body.strip():
             self._turn(ListingPage(self._next_in_headers(), [], self._body))
@@ -123,12 +133,14 @@ class Pager:
         return bool(shape and self._body.strip() and not pagers.are_alike(shape, pagers.shape_of(page)))
 
     def _json(self, document: JsonDocument) -> None:
-        task, how = self._task, self._source.paginate
+        task, how = self._task, self._how
         items = self._extractor.items(document) if self._extractor else None
         if not (items or api_listing.evident_items(document.value)) and (
             complaint := api_listing.complaint(document.value, items_are_due=bool(task.trail.items))
         ):
             self._parsed.flaw, self._parsed.gives_rows = Code.API_ERROR.reason(error=complaint), False
+            return
+        if self._is_detail and not self._each:
             return
         if self._each and not items and api_listing.is_overlooked(document, self._each):
             self._parsed.ending = Ending.UNMATCHED
@@ -143,6 +155,8 @@ class Pager:
         if not (found.next_url or self._source.takes_one_page) and found.has_more is None:
             self._note_api_signs(document, found)
         self._turn(found)
+        if self._followed and self._parsed.gives_rows:
+            self._take_details(document)
         if task.spec.content_type and (errors := api_listing.partial_errors(document.value)):
             self._parsed.note = Note.PARTIAL.saying(errors)
         if how and how.param and task.page == 2 and self._parsed.ending is Ending.REPEAT:
@@ -156,6 +170,16 @@ class Pager:
             self._parsed.ending = Ending.STRANDED
             why = f"the API ignores {param!r}; look up its name for it, and set `param` in `paginate`"
             self._parsed.note = Note.MORE.saying(why)
+
+    def _take_details(self, document: JsonDocument) -> None:
+        for number, item in enumerate(followed.in_answer(document, self._task.url, self._followed), 1):
+            for url in item.urls:
+                is_inside = self._linker.add(url, Role.CHOSEN)
+                if not (is_inside or self._plan.scope.has_host(url) or self._plan.scope.excludes(url)):
+                    advice = f'add hosts = ["{urls.host(url)}"]'
+                    self._parsed.note = Note.PARTIAL.saying(f"item {number} is on another host; {advice}")
+            if item.lack:
+                self._parsed.note = Note.PARTIAL.saying(f"item {number} {item.lack} for `follow`")
 
     def _note_api_signs(self, document: JsonDocument, found: ListingPage) -> None:
         task, count = self._task, len(found.items or ())

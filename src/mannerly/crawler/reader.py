@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from mannerly.crawler.links import Linker, LinksCallback, Seen
+from mannerly.crawler.links import Chosen, Linker, LinksCallback, Seen
 from mannerly.crawler.paging import Pager
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Headers
@@ -76,13 +76,15 @@ class Reader:
         """After `body`: whether the page is one for the user's function."""
         return bool(self._callback) and self._parsed.gives_rows and self._task.role not in LEAF_ROLES
 
-    def add_chosen(self, hrefs: Iterable[str]) -> None:
+    def add_chosen(self, chosen: Iterable[Chosen]) -> None:
         """After `body`: add what the user's function picked to the result."""
         onward = self._parsed.onward
-        for href in hrefs:
+        for href, spec in chosen:
             url = urls.resolve(href, self._task.url)
-            if url and not (onward and url == onward.url):
-                self._linker.add(url, Role.CHOSEN)
+            if onward and (url, spec.body) == (onward.url, onward.spec.body):
+                onward.spec = onward.spec._replace(context=spec.context or onward.spec.context)
+            elif url:
+                self._linker.add(url, Role.CHOSEN, spec=spec)
 
     def _read(self, headers: Headers, body: bytes) -> None:
         task, content_type = self._task, headers.get("Content-Type", "")
@@ -172,7 +174,7 @@ class Reader:
         if task.role in LEAF_ROLES or (self._callback and not (source.follow or source.next)):
             return
         traps = TrapContext(task, page, self._now)
-        chosen = [href for selector in source.follow for href in page.select_hrefs(selector)]
+        chosen = [href for selector in source.follow_selectors for href in page.select_hrefs(selector)]
         next_url = pager.html(page, chosen, traps)
         if self._parsed.flaw:
             return

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from mannerly.crawler.links import LinksCallback, Seen
+from mannerly.crawler.links import Chosen, LinksCallback, Seen
 from mannerly.crawler.reader import Reader
 from mannerly.gate import discovered
 from mannerly.gate.plan import Plan
@@ -51,7 +51,7 @@ class Rereader:
         self._batch: _Batch | None = None
         self._fresh: dict[int, Headers] = {}
         """New pages that the function has yet to see, with the headers that the store does not keep."""
-        self._chosen: dict[int | None, list[str]] = {}
+        self._chosen: dict[int | None, list[Chosen]] = {}
         """What the function picked, by capture, until it is stored. Asked twice, it might pick nothing."""
         self._is_scanning = True
         self._bookmarks: dict[int, tuple[int, int]] = {}
@@ -149,8 +149,8 @@ class Rereader:
             if self._callback and reader.awaits_callback:
                 if task.capture_id not in self._chosen:
                     headers = self._fresh.get(task.id, stored.headers)
-                    self._chosen[task.capture_id] = self._callback.hrefs(
-                        task.url, stored.status, headers, body, stored.fetched_at
+                    self._chosen[task.capture_id] = self._callback.choose(
+                        task, stored.status, headers, body, stored.fetched_at
                     )
                 reader.add_chosen(self._chosen[task.capture_id])
         except Exception as error:

@@ -19,9 +19,10 @@ from mannerly.export.source_rows import (
 )
 from mannerly.export.texts import texts
 from mannerly.job import Source
+from mannerly.parse.view import document_of
 from mannerly.pool.workers import Pool
 from mannerly.rules.expect import Counts
-from mannerly.store import Database, deliveries, pages
+from mannerly.store import Database, deliveries, listings, pages
 from mannerly.store.jobs import StoredJob
 from mannerly.store.pages import StoredPage
 
@@ -126,9 +127,27 @@ class Rows:
         return pages.still_wanted_of(self.db, source_id, self._as_of, with_bodies=with_bodies)
 
     def _present(self, source_id: int, maker: SourceRows) -> Iterator[Row]:
+        self._read_listings(source_id, maker, self._as_of)
         for task_id, row in self._rows(maker, self._pages(source_id, with_bodies=maker.needs_bodies)):
-            self.held.add(task_id)
+            self._hold(maker, task_id, row)
             yield row
+
+    def _hold(self, maker: SourceRows, task_id: int, row: Row) -> None:
+        """A takedown of the listing must name this export too."""
+        self.held.add(task_id)
+        if maker.listings and (joined := maker.listings.of(str(row["url"]))):
+            self.held.add(joined.task_id)
+
+    def _read_listings(self, source_id: int, maker: SourceRows, moment: float | None) -> None:
+        if not maker.listings:
+            return
+        for url, target in listings.redirects(self.db, source_id):
+            maker.listings.redirect(url, target)
+        places = {one.task_id: one for one in maker.listings.in_order(listings.places(self.db, source_id))}
+        for place in places.values():
+            maker.listings.expect(place)
+        for page in pages.among(self.db, source_id, list(places), moment):
+            maker.listings.read(places[page.task_id], document_of(page.view()).content)
 
     def _rows(self, maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[tuple[int, Row]]:
         """Each with the id of its page's task."""
@@ -152,17 +171,21 @@ class Rows:
             blank = dict.fromkeys(maker.specimen())
             yield _marked(blank | {"url": url, "source": maker.source.name}, Change.DROPPED)
 
-        # An item with a key may have moved to or from any page. Without one, only changed pages matter.
-        def before() -> Iterator[Version[tuple[int, Row]]]:
-            old = pages.as_of(db, source_id, since, with_bodies=bodies, only_changed=not maker.key)
-            return self._versions(self._maker(maker.source), old)
+        # An item with a key may have moved to or from any page, and a listing may change any row.
+        takes_all = bool(maker.key or maker.listings)
+        self._read_listings(source_id, maker, None)
 
-        if maker.key:
+        def before() -> Iterator[Version[tuple[int, Row]]]:
+            old = pages.as_of(db, source_id, since, with_bodies=bodies, only_changed=not takes_all)
+            self._read_listings(source_id, earlier := self._maker(maker.source), since)
+            return self._versions(earlier, old)
+
+        if takes_all:
             new = pages.of_source(db, source_id, with_bodies=bodies)
         else:
             new = pages.changed_since(db, source_id, since, with_bodies=bodies)
         for change, (task_id, row) in differences(before, self._versions(maker, new)):
-            self.held.add(task_id)
+            self._hold(maker, task_id, row)
             yield _marked(row, change)
 
 

@@ -10,6 +10,7 @@ from hashlib import blake2b
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from mannerly.errors import UsageError
+from mannerly.export.listings import Listings
 from mannerly.job import Source
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
@@ -111,6 +112,10 @@ class SourceRows:
         self._excluded = url_patterns(source.exclude) if source.exclude else None
         self._extract = extract = None if function else source.extract
         self.extractor = extract.extractor() if extract and (extract.fields or extract.each) else None
+        joined = self.extractor.joined_rules if self.extractor else ()
+        self.listings = Listings(source, joined) if joined else None
+        """To be filled before any row is made."""
+        self._only_details = _has_rows_in_details_only(source)
         self.key = extract.key if extract else None
         self._keys: set[bytes] = set()
         self._listed: set[bytes] = set()
@@ -143,7 +148,7 @@ class SourceRows:
                 if rule.type == "date" or (rule.css and not rule.path)
                 else None
             )
-            row[name] = [value] if rule.list else value
+            row[name] = 0 if rule.is_counted else [value] if rule.list else value
         return self._with_text(row, MainText("", "", "", "")) if self._text else row
 
     def excludes(self, url: str) -> bool:
@@ -154,7 +159,7 @@ class SourceRows:
 
     def of(self, page: StoredPage, text: MainText | NoText | None = None) -> Iterator[Row]:
         """`text` is the page's, if a worker has taken it already."""
-        if not self.wants(page.url):
+        if not self.wants(page.url) or (self._only_details and not page.depth):
             return
         self.tally.pages += 1
         view = page.view() if self.needs_bodies else None
@@ -215,7 +220,8 @@ class SourceRows:
             yield dict(zip(PAGE_COLUMNS, (*values, page.title, page.digest.hex()), strict=True))
 
     def _records(self, extractor: Extractor, page: PageView) -> Iterator[Record]:
-        records = list(extractor.records(document_of(page).content))
+        joined = self.listings.values_of(page.url) if self.listings else None
+        records = list(extractor.records(document_of(page).content, joined))
         if records and self._extract and self._extract.each and self.source.kind == "pages":
             # A pager's way back gives the first page a second address.
             alias = fingerprint(without_first_page(page.url), [record.values for record in records])
@@ -225,6 +231,14 @@ class SourceRows:
         for record in records:
             self.tally.note(page.url, record)
             yield record
+
+
+def _has_rows_in_details_only(source: Source) -> bool:
+    """An API's listing only leads to the rows, unless `match` or `each` says that it has them."""
+    extract = source.extract
+    if not source.follow_items or (extract and extract.match):
+        return False
+    return not (extract and extract.each in [table.each for table in source.follow_items])
 
 
 def with_column(row: Row, name: str, value: object) -> Row:

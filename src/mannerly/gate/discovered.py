@@ -22,18 +22,18 @@ def links_of(found: Iterable[tuple[Task, ParseResult]]) -> Iterator[tuple[int, L
 
 def place(lanes: Lanes, found: Iterable[tuple[Task, ParseResult]]) -> list[Placed]:
     """Each plain link once in each of its roles, with its lane."""
-    placed: dict[tuple[int, str, Role], Placed] = {}
+    placed: dict[tuple[int, str, str, Role], Placed] = {}
     for task, parsed in found:
         for link in parsed.links:
-            key = task.source_id, link.url, link.role
+            key = task.source_id, link.url, link.spec.body, link.role
             if key not in placed or _rank(link) < _rank(placed[key][3]):
                 placed[key] = task.source_id, lanes.of(task.source_id, link.url), task.id, link
     return list(placed.values())
 
 
-def _rank(link: Link) -> tuple[bool, int]:
-    """Of the ways to one URL, the best is the shortest that is no trap."""
-    return link.state is not TaskState.QUEUED, link.depth
+def _rank(link: Link) -> tuple[bool, int, bool]:
+    """Of the ways to one URL, the best is the shortest that is no trap, and then one with a context."""
+    return link.state is not TaskState.QUEUED, link.depth, not link.spec.context
 
 
 def follow(
@@ -50,6 +50,7 @@ def follow(
     led_to = [one for task, parsed in found if (one := _queue_next(unit, plan, lanes, task, parsed))]
     has_known = frontier.add(unit, placed) < len(placed)
     frontier.free_from_traps(unit, chain(led_to, placed) if has_known else led_to)
+    frontier.hand_context(unit, chain(led_to, placed) if has_known else led_to, is_revisit=bool(began))
     for source_id in {task.source_id for task, _ in found} & plan.sources.keys():
         links = (one for one in chain(led_to, placed) if one[0] == source_id)
         if source_id not in crossing:  # a page may link to the sitemap that robots.txt names

@@ -11,10 +11,10 @@ from mannerly.identity.signatures import Signer
 from mannerly.job import request_body, secrets
 from mannerly.job.sending import OAuth
 from mannerly.model import RequestSpec
-from mannerly.parse import urls
 from mannerly.parse.fields import Extractor
 from mannerly.rules.limits import Limits
 from mannerly.rules.naming import limits_of
+from mannerly.rules.params import Params
 from mannerly.rules.scope import Scope, root_of, url_patterns
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import POLICY_ROLES, Role, Task
@@ -38,13 +38,12 @@ class SourcePlan:
         )
         self.scope = Scope(self.source, self.moves)
         self.limits = limits_of(self.source)
-        self.home = frozenset(urls.origin(start) for start in self.source.start if "://" in start)
+        params = Params(self.source)
+        self.secret_params, self.with_params = params.secret, params.add_to
+        self.home = params.home
         """The origins that get its headers and parameters, and that its permission covers."""
         self.has_page_limit = bool(self.source.max_pages or self.source.max_pages_per_host)
         self.start_spec, self.variables = self.source.start_spec, self.source.variables
-        params = self.source.params.items()
-        self.secret_params = {name: value for name, value in params if secrets.references(value)}
-        self._plain_params = {name: value for name, value in params if name not in self.secret_params}
 
     @cached_property
     def extractor(self) -> Extractor | None:
@@ -82,14 +81,6 @@ class SourcePlan:
     def body_for(self, origin: str, spec: RequestSpec) -> bytes:
         """As it is sent. Like headers, its secrets go only to the start URLs' origins."""
         return request_body.with_secrets(spec, self.variables if origin in self.home else ()).encode()
-
-    def with_params(self, url: str) -> str:
-        """Parameters that are no secret go into the URL, where robots.txt and the audit log see them."""
-        if self._plain_params and urls.origin(url) in self.home:
-            for name, value in self._plain_params.items():
-                if urls.param(url, name) is None:
-                    url = urls.with_param(url, name, value)
-        return url
 
     def moved_starts(self, task: Task, url: str) -> list[str]:
         """The starts whose folder changes now that this task ends at `url`."""

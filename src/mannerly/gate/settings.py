@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from mannerly.errors import UsageError
+from mannerly.job.link_request import Request
 from mannerly.parse.view import PageView
 
 MOST_CONCURRENCY = 10_000
 MOST_WORKERS = 1000
 
-LinksFunction = Callable[[PageView], Iterable[str | None] | str | None]
+LinksFunction = Callable[[PageView], Iterable[str | Request | None] | str | Request | None]
 
 
 @dataclass(frozen=True, slots=True)

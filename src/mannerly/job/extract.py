@@ -38,6 +38,8 @@ _FLAG_OPTIONS: dict[str, dict[str, object]] = {
     "required": {"required": True},
     "jsonld": {},
     "xpath": {},
+    "from-listing": {"from": "listing"},
+    "from-item": {"from": "item"},
 }
 _XPATH = re.compile(r"\s*(?:\.{0,2}/|[(@])")
 
@@ -114,6 +116,15 @@ class FieldTable(Table):
     ) = Field(default=None, description="The value when there is no match, or no number or date in it.")
     list: Switch = Field(default=False, description="Keep every match instead of the first.")
     required: Switch = Field(default=False, description="A row without this field makes the run incomplete.")
+    origin: Literal["listing", "item", "position", "page"] | None = Field(
+        default=None,
+        alias="from",
+        description="Read the page that linked here, or the item there; or give its position or page number.",
+    )
+
+    @property
+    def is_counted(self) -> bool:
+        return self.origin in ("position", "page")
 
     @property
     def reads_json_answer(self) -> bool:
@@ -121,7 +132,13 @@ class FieldTable(Table):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if sum(map(bool, (self.css, self.xpath, self.jsonld, self.reads_json_answer))) != 1:
+        if self.is_counted:
+            for key in ("css", "xpath", "path", "jsonld", "regex", "list"):
+                if getattr(self, key):
+                    raise Mistake(f'has no use with from = "{self.origin}"; leave it out', key)
+            if self.type == "date":
+                raise Mistake(f'cannot be a date with from = "{self.origin}"; leave it out', "type")
+        elif sum(map(bool, (self.css, self.xpath, self.jsonld, self.reads_json_answer))) != 1:
             raise ValueError('needs exactly one of css, xpath, path and jsonld, like { css = ".price" }')
         if self.decimal and self.type != "number":
             raise Mistake('applies only to numbers; add type = "number"', "decimal")
@@ -174,10 +191,11 @@ class Extract(Table):
         for name, field in self.fields.items():
             if name in ROW_COLUMNS:
                 raise Mistake(f'every row has this column; use a name like "item_{name}"', "fields", name)
-            if self.each and each_json != field.reads_json_answer:
+            if self.each and not field.origin and each_json != field.reads_json_answer:
                 kind = 'a JSONPath, like "$.id"' if each_json else 'a CSS selector, like "h2"'
                 raise Mistake(f"must be {kind}, because each is one", "fields", name)
-            if self.each and re.match(r"(?:[\w-]*\(\s*)*//", field.xpath or ""):
+            is_in_item = field.origin == "item" or (self.each and not field.origin)
+            if is_in_item and re.match(r"(?:[\w-]*\(\s*)*//", field.xpath or ""):
                 advice = 'start it with ".//" to search the item, or with "/descendant::" if that is meant'
                 raise Mistake(f"would search the whole page for each item; {advice}", "fields", name)
         if self.each and not each_json and not self.fields:
@@ -190,7 +208,7 @@ class Extract(Table):
         from mannerly.parse.field_rule import FieldRule
         from mannerly.parse.fields import Extractor
 
-        rules = [FieldRule(name, **field.model_dump()) for name, field in self.fields.items()]
+        rules = [FieldRule(name, **field.model_dump(by_alias=False)) for name, field in self.fields.items()]
         return Extractor(rules, self.each)
 
 

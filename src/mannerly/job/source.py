@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from mannerly.job import request_body, secrets
 from mannerly.job.extract import Extract
+from mannerly.job.follow import Follow, FollowItems
 from mannerly.job.mistakes import Mistake
 from mannerly.job.sending import FormBody, Headers, JsonBody, OAuth, Params, url_without_secrets
 from mannerly.job.table import Paced, Table
@@ -103,8 +104,9 @@ class Source(Paced):
     urls_encoding: Annotated[Text, AfterValidator(codec_name)] | None = Field(
         default=None, description='The encoding of that file, like "cp1250". Default: Unicode, or a guess.'
     )
-    follow: Many[Css] = Field(
-        default=(), description="CSS selectors of the links to take. Default: all in scope."
+    follow: Many[Follow] = Field(
+        default=(),
+        description="CSS selectors of the links to take, or an API's items. Default: all in scope.",
     )
     next: Css | None = Field(
         default=None, description='CSS selector of a listing\'s next page, or "none". Default: it is found.'
@@ -173,6 +175,7 @@ class Source(Paced):
         if self.kind == "warc" and self.urls:
             raise Mistake('is not for kind = "warc"; list the WARC files in start', "urls")
         self._check_what_is_sent()
+        self._check_what_is_followed()
         self._derive("start", tuple(dict.fromkeys(self.start)))
         self._derive("name", self.name or self._default_name()[:LONGEST_NAME])
         return self
@@ -180,6 +183,31 @@ class Source(Paced):
     @property
     def takes_one_page(self) -> bool:
         return self.next == "none"
+
+    @property
+    def follow_selectors(self) -> list[str]:
+        return [one for one in self.follow if isinstance(one, str)]
+
+    @property
+    def follow_items(self) -> list[FollowItems]:
+        return [one for one in self.follow if isinstance(one, FollowItems)]
+
+    def _check_what_is_followed(self) -> None:
+        if self.follow_items and self.kind != "api":
+            raise Mistake(
+                'is a table, which is for an API; add kind = "api", or give a CSS selector', "follow"
+            )
+        for name, field in self.extract.fields.items() if self.extract else ():
+            place = "extract", "fields", name, "from"
+            if field.origin and self.kind == "warc":
+                raise Mistake('is not for kind = "warc", where no link is taken', *place)
+            if field.origin and self.kind == "api" and not self.follow_items:
+                raise Mistake('needs follow, like { each = "$.items[*]", url = "/v1/teas/{id}" }', *place)
+            if field.origin in ("item", "position") and not self.follow:
+                raise Mistake('needs follow, to say what an item is, like follow = "li.card"', *place)
+            if field.origin and not field.is_counted and field.reads_json_answer != (self.kind == "api"):
+                kind = 'path, like "$.id"' if self.kind == "api" else 'css, like "h2"'
+                raise Mistake(f"needs {kind}, to read this source's listings", *place)
 
     def _check_what_is_sent(self) -> None:
         if self.json_body is not None and self.form is not None:

@@ -35,6 +35,8 @@ class FieldRule:
     default: object = None
     list: bool = False
     required: bool = False
+    origin: Literal["listing", "item", "position", "page"] | None = None
+    """Set if the value is from the listing that leads to the page."""
 
     @property
     def use(self) -> Use:

@@ -18,6 +18,8 @@ ROW_COLUMNS = ("url", "source", "fetched_at")
 """Every row has these, so no field may."""
 
 Content = Page | JsonDocument | XmlDocument
+Value = tuple[object, str | None]
+"""A field's value, and its problem if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +34,20 @@ class Extractor:
         self._rules = rules
         self._each = each
         self.names = tuple(rule.name for rule in rules)
+        self.joined_rules = tuple(rule for rule in rules if rule.origin)
         self.required = frozenset(rule.name for rule in rules if rule.required)
 
-    def records(self, document: Content) -> Iterator[Record]:
-        """A record for each match of `each`, or without it one for the document."""
+    def records(self, document: Content, joined: Mapping[str, Value] | None = None) -> Iterator[Record]:
+        """A record for each match of `each`, or else one for the document. `joined` is from its listing."""
         reading = Reading(document, self._items(document))
         for number, item in enumerate(reading.items):
             record = Record(_own_keys(item) if self._each and not self._rules else {}, {})
             for rule in self._rules:
-                record.values[rule.name], problem = reading.value(rule, number)
+                if rule.origin:
+                    value, problem = joined[rule.name] if joined else Settler(rule).settle(())
+                else:
+                    value, problem = reading.value(rule, number)
+                record.values[rule.name] = value
                 if problem:
                     record.problems[rule.name] = problem
             yield record
@@ -60,14 +67,7 @@ class Extractor:
     def _items(self, document: Content) -> Sequence[object]:
         each = self._each
         if isinstance(document, JsonDocument):
-            if not each:
-                return [document.value]
-            found = document.find(each) if each.startswith("$") else []
-            if not re.search(r"[*?:,]", each):  # "$.items" means the items in it
-                found = [
-                    inner for value in found for inner in (value if isinstance(value, list) else [value])
-                ]
-            return [item for item in found if item is not None]
+            return json_items(document, each) if each else [document.value]
         tree = _tree_of(document)
         try:
             return [tree.root] if not each else [] if each.startswith("$") else tree.select(each, tree.root)
@@ -84,8 +84,8 @@ class Reading:
         self._settlers: dict[str, Settler] = {}
         self._by_xpath: dict[str, list[list[object]] | ValueError] = {}
 
-    def value(self, rule: FieldRule, number: int) -> tuple[object, str | None]:
-        """A field's value for the item at this index, and its problem if it has one."""
+    def value(self, rule: FieldRule, number: int) -> Value:
+        """For the item at this index."""
         if rule.name not in self._settlers:
             self._settlers[rule.name] = Settler(rule, self._tree.language if self._tree else None)
         value, problem = self._settlers[rule.name].settle(self._matches(rule, number))
@@ -120,6 +120,18 @@ class Reading:
     @cached_property
     def _linked_data(self) -> LinkedData:
         return self._document.linked_data() if isinstance(self._document, Page) else LinkedData(())
+
+
+def json_items(document: JsonDocument, each: str) -> list[object]:
+    found = document.find(each) if each.startswith("$") else []
+    if not re.search(r"[*?:,]", each):  # "$.items" means the items in it
+        found = [inner for value in found for inner in (value if isinstance(value, list) else [value])]
+    return [item for item in found if item is not None]
+
+
+def whole_of(document: Content) -> object:
+    """The document as an item."""
+    return document.value if isinstance(document, JsonDocument) else _tree_of(document).root
 
 
 def set_apart(values: Mapping[str, object], ours: tuple[str, ...] = ROW_COLUMNS) -> dict[str, object]:

@@ -58,11 +58,7 @@ class Page:
 
     def select_hrefs(self, selector: str) -> list[str]:
         """The links that `selector` matches or that lie in what it matches, unresolved, nofollow or not."""
-        hrefs = []
-        for node in self.tree.css(selector):
-            own = _href(node)
-            hrefs += [own] if own is not None else [_href(inner) or "" for inner in node.css(_LINKS)]
-        return _distinct(hrefs)
+        return _distinct(href for node in self.tree.css(selector) for href in hrefs_in(node))
 
     def next_href(self) -> str | None:
         hrefs = _distinct(href for rels, href, _ in self._related if "next" in rels)
@@ -146,6 +142,14 @@ def check_selector(selector: str) -> None:
         LexborHTMLParser("<p>").css(selector)
     except (SelectolaxError, ValueError):
         raise ValueError(f'{selector!r} is not a CSS selector; write one like "article h2 > a"') from None
+
+
+def hrefs_in(node: LexborNode) -> list[str]:
+    """The element's own link or picture, or else the links inside it."""
+    if node.tag == "img":  # one that loads lazily has only a stand-in as its source
+        return _distinct([node.attrs.get("data-src") or node.attrs.get("src") or ""])
+    own = _href(node)
+    return _distinct([own] if own is not None else [_href(inner) or "" for inner in node.css(_LINKS)])
 
 
 def _href(node: LexborNode) -> str | None:

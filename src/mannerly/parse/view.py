@@ -63,6 +63,8 @@ class PageView:
     body: bytes = field(repr=False)
     """Free of content codings."""
     fetched_at: datetime
+    context: dict[str, Any] = field(default_factory=dict, repr=False)
+    """What the `Request` that asked for it was given."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "headers", CIMultiDictProxy(CIMultiDict(self.headers)))

@@ -14,10 +14,11 @@ from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import Settings
 from mannerly.model import Response, TaskState
 from mannerly.parse import media
+from mannerly.parse.document import Document
 from mannerly.parse.warc import Record, read_warc
 from mannerly.preflight.findings import Lead, Trial
 from mannerly.preflight.inspector import MAX_WAIT, PATIENCE, Inspector
-from mannerly.rules.tasks import Ending, Link, ParseResult, Role, Task
+from mannerly.rules.tasks import Ending, Link, ListingPlace, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, judge
 from mannerly.store import Database, open_store, takedowns
 from mannerly.store.bodies import Body, headers_to_json
@@ -103,7 +104,8 @@ class TrialRun:
             self._trial.pages.append(Lead(url, f"redirects to {parsed.redirect}"))
             self._move_start(task, parsed.onward)
         else:
-            self._take(url, response, parsed, now)
+            self._take(url, response, parsed, now, link.depth)
+        self._note_listing(task, response, parsed)
         if link.role is Role.START and not link.page and parsed.ending is Ending.EMPTY:
             self._trial.problems.append(
                 f"`{'follow' if self._source.source.follow else 'each'}` matched nothing."
@@ -112,6 +114,16 @@ class TrialRun:
             *filter(None, [parsed.onward]),
             *(one for one in parsed.links if one.state is TaskState.QUEUED),
         ]
+
+    def _note_listing(self, task: Task, response: Response, parsed: ParseResult) -> None:
+        listings, onward, head = self._rows.listings, parsed.onward, task.trail.head_of(task.url)
+        if listings and parsed.redirect:
+            listings.redirect(task.url, parsed.redirect)
+        elif listings:
+            if onward:
+                listings.expect(ListingPlace(0, onward.url, head, onward.page))
+            content = Document(task.url, response.headers, response.body).content
+            listings.read(ListingPlace(0, task.url, head, max(task.page, 1)), content)
 
     def _move_start(self, task: Task, target: Link | None) -> None:
         if task.role is Role.START and target and target.state is TaskState.QUEUED:
@@ -123,10 +135,10 @@ class TrialRun:
             self._trial.problems.append(f"A start URL gave nothing: {reason}.")
         return []
 
-    def _take(self, url: str, response: Response, parsed: ParseResult, date: float) -> None:
+    def _take(self, url: str, response: Response, parsed: ParseResult, date: float, depth: int = 0) -> None:
         body, content_type = Body.of(response.body), response.headers.get("Content-Type", "")
         facts = url, response.status or 0, date, media.media_type(content_type), parsed.title, body.digest
-        page = StoredPage(0, *facts, None, headers_to_json(response.headers), body.packed)
+        page = StoredPage(0, *facts, None, headers_to_json(response.headers), body.packed, depth=depth)
         rows = list(self._rows.of(page)) if parsed.gives_rows else []
         self._trial.rows += rows
         self._trial.pages.append(Lead(url, str(parsed.flaw or _what_it_gave(len(rows), parsed))))

@@ -114,6 +114,7 @@ def page_limit(source: Source) -> int | None:
 
 def is_past_the_end(task: Task, status: int | None, source: Source) -> bool:
     """Whether an error for a page whose number we made up only says that there is no such page."""
-    if not (task.page and source.paginate and source.paginate.by == "page"):
+    is_detail = task.depth and source.follow_items
+    if is_detail or not (task.page and source.paginate and source.paginate.by == "page"):
         return False
     return status == 404 or (status in _NO_SUCH_PAGE and 0 < task.trail.total <= task.trail.items)

@@ -114,6 +114,15 @@ class Trail(NamedTuple):
 NO_TRAIL = Trail()
 
 
+class ListingPlace(NamedTuple):
+    """A page, as one of a listing."""
+
+    task_id: int
+    url: str
+    head: str
+    page: int  # from 1
+
+
 @dataclass(slots=True)
 class Task:
     """One URL to fetch for one source."""

@@ -89,7 +89,8 @@ def _shells(db: Database, source_id: int, rows: SourceRows) -> tuple[str, ...]:
     lacking = []
     for _, page in pages.of_tasks(db, suspects, every_version=False):
         extractor = rows.extractor if rows.wants(page.url) else None
-        records = list(extractor.records(document_of(page.view()).content)) if extractor else []
+        joined = rows.listings.values_of(page.url) if rows.listings else None
+        records = list(extractor.records(document_of(page.view()).content, joined)) if extractor else []
         if not any(all(value not in (None, []) for value in one.values.values()) for one in records):
             lacking.append(page.url)
     return tuple(lacking[:MOST_EXAMPLES])

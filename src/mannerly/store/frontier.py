@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from operator import attrgetter
 
 from mannerly.model import TaskState
@@ -13,6 +13,7 @@ from mannerly.store.database import Database, Row
 from mannerly.store.task_rows import (
     AT_ONCE,
     FIRST,
+    HAS_CONTEXT,
     OF_JOB,
     Where,
     reason_columns,
@@ -53,6 +54,27 @@ def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> i
         if added and state is TaskState.QUEUED:
             unit.wake_lane(lane_id)
     return total
+
+
+def hand_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool) -> None:
+    """Give known tasks a new context, and have them read again.
+
+    Only the page that a task was found on may replace one, or pages that link to each other would never
+    settle. In a revisit, so may any other at that depth, since items move from page to page.
+    """
+    handed = [one for one in links if one[3].spec.context]
+    if not handed:
+        return
+    changed = unit.db.changes(
+        f"""UPDATE task SET spec = $3, revision = 0
+            WHERE source_id = $1 AND key = $2 AND spec IS DISTINCT FROM $3
+              AND (parent_id = $4 OR NOT {HAS_CONTEXT} OR ({is_revisit} AND depth = $5))""",
+        [
+            (source_id, link.key, link.spec.to_json(), parent_id, link.depth)
+            for source_id, _, parent_id, link in handed
+        ],
+    )
+    unit.sources_to_reread.update(one[0] for one in compress(handed, changed))
 
 
 def free_from_traps(unit: UnitOfWork, links: Iterable[Placed]) -> None:

@@ -1,7 +1,7 @@
 """Stored pages, read back in batches. No transaction stays open, so a slow reader never holds up a crawl."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -38,7 +38,9 @@ class StoredPage:
     robots_id: int | None
     headers_json: str = "[]"
     packed: bytes | None = None
+    _: KW_ONLY
     spec: RequestSpec = PLAIN_GET
+    depth: int = 0
 
     @property
     def headers(self) -> Headers:
@@ -51,7 +53,7 @@ class StoredPage:
 
     def view(self) -> PageView:
         at = datetime.fromtimestamp(self.fetched_at, UTC)
-        return PageView(self.url, self.status, self.headers, self.body, at)
+        return PageView(self.url, self.status, self.headers, self.body, at, self.spec.context_values())
 
 
 def of_source(db: Database, source_id: int, *, with_bodies: bool, after: int = 0) -> Iterator[StoredPage]:
@@ -80,9 +82,7 @@ def still_wanted_of(
     db: Database, source_id: int, moment: float, *, with_bodies: bool
 ) -> Iterator[StoredPage]:
     """Those of `as_of` that no change in the job has left out since."""
-    chosen = f"""{_columns("earlier", with_bodies)} FROM task JOIN {_EARLIER}
-                 WHERE {_EVER} AND NOT {_IS_ERASED} AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'"""
-    return _pages(db, chosen, source_id, 0, with_bodies, moment)
+    return _pages(db, _still_wanted(with_bodies), source_id, 0, with_bodies, moment)
 
 
 def of_tasks(db: Database, task_ids: list[int], *, every_version: bool) -> Iterator[tuple[int, StoredPage]]:
@@ -97,22 +97,40 @@ def of_tasks(db: Database, task_ids: list[int], *, every_version: bool) -> Itera
                 yield source_id, replace(page, packed=packed)
 
 
+def among(db: Database, source_id: int, task_ids: list[int], moment: float | None) -> Iterator[StoredPage]:
+    """Of these tasks, in this order: what `of_source` gives, or at a `moment` what `still_wanted_of` does."""
+    if moment is None:
+        chosen, more = f"{_columns('latest', True)} FROM task JOIN {_LATEST} WHERE {_NOW}", []
+    else:
+        chosen, more = _still_wanted(True), [moment]
+    sql = f"SELECT {chosen} AND task.id = ANY($2) LIMIT $3"
+    for start in range(0, len(task_ids), BATCH_WITH_BODIES):
+        batch = task_ids[start : start + BATCH_WITH_BODIES]
+        found = _with_bodies(db, [_page(row) for row in db.rows(sql, source_id, batch, len(batch), *more)])
+        yield from sorted(found, key=lambda page: batch.index(page.task_id))
+
+
 def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
     """The URLs of the pages that `of_source` gave at `moment`, and that a takedown has erased."""
     chosen = f"task.id, url FROM task JOIN {_EARLIER} WHERE {_EVER} AND {_IS_ERASED}"
     return (url for rows in _batches(db, chosen, source_id, 0, BATCH, moment) for _, url in rows)
 
 
+def _still_wanted(with_bodies: bool) -> str:
+    return f"""{_columns("earlier", with_bodies)} FROM task JOIN {_EARLIER}
+               WHERE {_EVER} AND NOT {_IS_ERASED} AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'"""
+
+
 def _columns(capture: str, with_bodies: bool) -> str:
     names = ["status", "fetched_at", "media_type", "title", "digest", "robots_id"]
-    columns = "task.id, spec, url, " + ", ".join(f"{capture}.{name}" for name in names)
+    columns = "task.id, spec, depth, url, " + ", ".join(f"{capture}.{name}" for name in names)
     return columns + f", {capture}.headers" * with_bodies
 
 
 def _page(row: Sequence[Any]) -> StoredPage:
     """From what `_columns` names."""
-    page = StoredPage(row[0], *row[2:])
-    return replace(page, spec=RequestSpec.from_json(row[1])) if row[1] else page
+    task_id, spec, depth, *rest = row
+    return StoredPage(task_id, *rest, spec=RequestSpec.from_json(spec), depth=depth)
 
 
 def _pages(
@@ -120,10 +138,13 @@ def _pages(
 ) -> Iterator[StoredPage]:
     for rows in _batches(db, chosen, source_id, after, BATCH_WITH_BODIES if with_bodies else BATCH, *more):
         pages = [_page(row) for row in rows]
-        if with_bodies:  # a takedown may have erased some just now
-            packed = bodies.of(db).get({page.digest for page in pages})
-            pages = [replace(page, packed=packed[page.digest]) for page in pages if page.digest in packed]
-        yield from pages
+        yield from _with_bodies(db, pages) if with_bodies else pages
+
+
+def _with_bodies(db: Database, pages: list[StoredPage]) -> list[StoredPage]:
+    """A takedown may have erased some just now."""
+    packed = bodies.of(db).get({page.digest for page in pages})
+    return [replace(page, packed=packed[page.digest]) for page in pages if page.digest in packed]
 
 
 def _batches(

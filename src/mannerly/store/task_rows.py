@@ -16,6 +16,7 @@ OF_JOB = "lane_id IN (SELECT id FROM lane WHERE job_id = $1)"
 OF_SOURCE = "lane_id IN (SELECT id FROM lane WHERE source_id = $1)"
 IS_POLICY = "role IN ({})".format(", ".join(sorted(f"'{role}'" for role in POLICY_ROLES)))
 IS_POST = """task.spec LIKE '{"method": "POST"%'"""
+HAS_CONTEXT = """coalesce(task.spec, '') LIKE '%"context": "%'"""
 HAS_GUESSED_URL = """trail LIKE '%"code_page":%'"""
 IS_PART = """coalesce(task.trail, '') LIKE '%"indexes":%'"""
 """Of a sitemap index."""
