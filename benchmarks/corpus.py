@@ -3,7 +3,7 @@
 python benchmarks/corpus.py [PAGES ...]
 
 Each size gets a fresh SQLite store, filled from a generated WARC file. One page in ten is a near copy, and
-one in a hundred an article, which trafilatura reads. The pages are short, so that a cost which grows with
+one in a hundred an article, which the model reads. The pages are short, so that a cost which grows with
 their number is not hidden behind the cost of reading each.
 """
 

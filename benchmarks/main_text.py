@@ -1,41 +1,60 @@
-"""How good the main text is, beside trafilatura's.
+"""How good the main text is and what it costs, beside trafilatura and Resiliparse.
 
 python benchmarks/main_text.py articles FOLDER   # each NAME.html has its true text in NAME.txt
 python benchmarks/main_text.py docs FOLDER       # a Sphinx site: do listings and tables survive?
+python benchmarks/main_text.py pages FILE        # the pages that training/main_text.py takes
+
+Mannerly's F1 on pages that it was fitted on is no result, so `pages` gives F1 only for the others.
 """
 
 import argparse
+import json
+import lzma
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
 import trafilatura
 from markdown_it import MarkdownIt
+from resiliparse.extract.html2text import extract_plain_text
 from selectolax.lexbor import LexborHTMLParser
 
+from mannerly.parse import maintext
 from mannerly.parse.html import Page
-from mannerly.parse.maintext import main_text
 
-Extractor = Callable[[Page, bool], str]
+Extractor = Callable[[str, str, bool], str]
+"""Takes the HTML, its URL, and whether Markdown is wanted."""
 
 SHINGLE = 4
 TOKEN = re.compile(r"[\u0e00-\u109f\u3040-\u9fff]|[^\W\u0e00-\u109f\u3040-\u9fff]+")
+URL = "http://example.org/"
+
+
+def ours(html: str, url: str, markdown: bool) -> str:
+    return maintext.extract(Page(html.encode(), url, "text/html; charset=utf-8"), markdown=markdown).text
+
+
+def of_trafilatura(html: str, url: str, markdown: bool) -> str:
+    form = "markdown" if markdown else "txt"
+    return trafilatura.extract(html, url=url, include_comments=False, output_format=form) or ""
+
+
+def of_resiliparse(html: str, url: str, markdown: bool) -> str:
+    return extract_plain_text(html, main_content=True)
+
+
 EXTRACTORS: dict[str, Extractor] = {
-    "mannerly": lambda page, markdown: main_text(page, markdown=markdown),
-    "trafilatura": lambda page, markdown: (
-        trafilatura.extract(
-            page.tree.html, include_comments=False, output_format="markdown" if markdown else "txt"
-        )
-        or ""
-    ),
+    "mannerly": ours,
+    "trafilatura": of_trafilatura,
+    "resiliparse": of_resiliparse,
 }
 
 
-def load(file: Path) -> Page:
-    return Page(file.read_bytes(), "http://example.org/", "text/html; charset=utf-8")
+def load(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace")
 
 
 def shingles(text: str) -> Counter[tuple[str, ...]]:
@@ -52,7 +71,7 @@ def precision_and_recall(text: str, truth: str) -> tuple[float, float]:
 def articles(folder: Path, extract: Extractor) -> str:
     """Precision and recall over shingles of four words, averaged over pages, and their F1."""
     scores = [
-        precision_and_recall(extract(load(file), False), file.with_suffix(".txt").read_text(encoding="utf-8"))
+        precision_and_recall(extract(load(file), URL, False), load(file.with_suffix(".txt")))
         for file in sorted(folder.glob("*.html"))
         if file.with_suffix(".txt").exists()
     ]
@@ -81,27 +100,50 @@ def docs(folder: Path, extract: Extractor) -> str:
     renderer = MarkdownIt("commonmark").enable("table")
     wanted, intact = Counter[str](), Counter[str]()
     files = sorted(folder.rglob("*.html"))
-    for page in map(load, files):
-        rendered = LexborHTMLParser(renderer.render(extract(page, True)))
+    for html in map(load, files):
+        rendered = LexborHTMLParser(renderer.render(extract(html, URL, True)))
         for parts in (listings, tables):
-            theirs = parts(page.tree, "[role=main]")
+            theirs = parts(LexborHTMLParser(html), "[role=main]")
             wanted[parts.__name__] += theirs.total()
             intact[parts.__name__] += (theirs & parts(rendered, "body")).total()
     return f"{len(files)} pages, " + ", ".join(f"{intact[name]} of {wanted[name]} {name}" for name in wanted)
 
 
+def word_f1(text: str, truth: str) -> float:
+    found, wanted = (Counter(re.findall(r"\w+", one.lower())) for one in (text, truth))
+    return 2 * (found & wanted).total() / (found.total() + wanted.total()) if found or wanted else 1.0
+
+
+def pages(file: Path) -> None:
+    """The extractors take turns at each page, so a busy moment costs them alike."""
+    seconds = dict.fromkeys(EXTRACTORS, 0.0)
+    scores: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in EXTRACTORS}
+    with (lzma.open if file.suffix == ".xz" else open)(file, "rb") as lines:
+        for case in map(json.loads, lines):
+            for name, extract in EXTRACTORS.items():
+                started = time.thread_time()
+                text = extract(case["html"], case["url"], False)
+                seconds[name] += time.thread_time() - started
+                score = word_f1(text, case["text"] or "")
+                scores[name][case["kind"]].append(score)
+                scores[name]["ALL"].append(score)
+    for name, kinds in scores.items():
+        shown = [f"{kind} {mean(values):.3f}" for kind, values in sorted(kinds.items()) if name != "mannerly"]
+        print(f"{name:12} {seconds[name] * 1000 / len(kinds['ALL']):5.1f} ms a page", *shown, sep="  ")
+
+
 def main() -> None:
     measures = {"articles": articles, "docs": docs}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("measure", choices=measures)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("measure", choices=[*measures, "pages"])
+    parser.add_argument("path", type=Path)
     arguments = parser.parse_args()
+    if arguments.measure == "pages":
+        pages(arguments.path)
+        return
     for name, extract in EXTRACTORS.items():
-        started = time.process_time()
-        result = measures[arguments.measure](arguments.folder, extract)
-        print(
-            f"{name:12} {result} ({time.process_time() - started:.1f} s of CPU, scoring included)", flush=True
-        )
+        if arguments.measure == "articles" or name != "resiliparse":  # it writes no Markdown
+            print(f"{name:12} {measures[arguments.measure](arguments.path, extract)}", flush=True)
 
 
 if __name__ == "__main__":

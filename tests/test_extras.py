@@ -14,7 +14,7 @@ def advice(extra):
 
 def test_the_command_names_the_extras_packages_so_it_works_in_any_folder():
     assert 'Run: pip install "pyarrow>=' in advice("parquet")
-    assert all(f'"{name}>=' in advice("corpus") for name in ("pyarrow", "rensa", "trafilatura"))
+    assert all(f'"{name}>=' in advice("corpus") for name in ("pyarrow", "rensa", "py3langid"))
     assert "mannerly[" not in advice("corpus")
 
 

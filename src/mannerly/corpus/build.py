@@ -34,7 +34,7 @@ from mannerly.units import iso_time
 Progress = Callable[[str, int, int], None]
 """Takes what is being counted, how many are done, and how many there are."""
 
-_LIBRARIES = ("fsspec", "phonenumbers", "py3langid", "pyarrow", "rensa", "stdnum", "trafilatura")
+_LIBRARIES = ("fsspec", "numpy", "phonenumbers", "py3langid", "pyarrow", "rensa", "stdnum")
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """How content is written. Each case stands in a documentation page, where all of it is kept."""
 
+import re
 from html import escape
 
 import pytest
@@ -9,14 +10,14 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from mannerly.parse.html import Page
-from mannerly.parse.maintext import main_text
+from mannerly.parse.maintext import extract
 
 
-def written(html, markdown=True):
+def written(html, **options):
     page = Page(
         f'<div class="theme-doc-markdown">{html}</div>'.encode(), "http://a.test/", "text/html; charset=utf-8"
     )
-    return main_text(page, markdown=markdown)
+    return extract(page, **options).text
 
 
 def rendered(markdown):
@@ -133,3 +134,135 @@ def test_code_survives_within_lists_and_quotes(text):
     code = f"x{text}x"
     markdown = written(f"<ol><li>a<blockquote><pre>{escape(code)}</pre></blockquote></ol>")
     assert rendered(markdown).css_first("li blockquote pre").text() == code + "\n"
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("10<sup>2.5</sup> and 10<sup>−3</sup>", "10^2.5 and 10^−3"),
+        ("x<sup>n+1</sup>, 2<sup>2<sup>n</sup></sup>, 2<sup>3</sup>4", "x^(n+1), 2^(2^n), 2^(3)4"),
+        ("H<sub>2</sub>O, a<sub>i</sub>b, log<sub>10</sub>2", "H_2O, a_(i)b, log_(10)2"),
+        ("Na<sup>+</sup> Tea<sup>®</sup>", "Na^+ Tea®"),
+        ('in 1990<sup><a href="#n1">1</a></sup>', "in 1990[1]"),
+        ("<del>45</del> 30", "~~45~~ 30"),
+        ('<span style="text-decoration: line-through">$45 </span>$30', "~~$45~~ $30"),
+        ("<s><p>one<p>two</s>", "~~one~~\n\n~~two~~"),
+        ('a<span style="color:red; display: none">x</span><i hidden>y</i> b', "a b"),
+        ('a<div style="visibility:hidden">x</div>b', "a b"),
+        ('<div class="faq"><button>Why?</button><div style="display:none">So.</div></div>', "Why?\n\nSo."),
+        ("春天河水上\n  涨<a href=/>得</a>\n很快", "春天河水上涨得很快"),
+        ("봄이\n왔다 和\nlatin", "봄이 왔다 和 latin"),
+        ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby>字", "漢字"),
+        ('<span class="a">Size</span><span class="b">12</span><span class="c">34</span>', "Size 12 34"),
+        ('<span class="dropcap">T</span><span class="rest">he</span>', "The"),
+        ("<math><mfrac><mn>3</mn><mn>4</mn></mfrac></math>", r"$\frac{3}{4}$"),
+        (
+            "<math><msqrt><msup><mi>x</mi><mn>2</mn></msup><mo>+</mo><mn>1</mn></msqrt></math>",
+            r"$\sqrt{x^{2} + 1}$",
+        ),
+        ("<math><mroot><mi>x</mi><mn>3</mn></mroot></math>", r"$\sqrt[3]{x}$"),
+        ('<script type="math/tex">a_1</script>', "$a_1$"),
+        ('<img class="formulaInl" alt="$ a_1 $" src="f.png">', "$a_1$"),
+        (
+            '<span class="katex"><math><semantics><mi>x</mi><annotation encoding="application/x-tex">x^2'
+            '</annotation></semantics></math><span class="katex-html">x2</span></span>',
+            "$x^2$",
+        ),
+    ],
+)
+@pytest.mark.parametrize("markdown", [True, False])
+def test_the_text_says_what_the_page_says(html, text, markdown):
+    assert written(html, markdown=markdown) == text
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("so $x_{n} + y^{*}$ and *", r"so $x_{n} + y^{*}$ and \*"),
+        (r"\(a_{1}^*\) \[\sum_{i} b\]", r"$a_{1}^*$ $$\sum_{i} b$$"),
+        ("$5 or *6* for $7", r"$5 or \*6\* for $7"),
+        ("$a_1&lt;img src=x&gt;$", "$a_1< img src=x>$"),
+        ("~~kept~~", r"\~\~kept\~\~"),
+        ("<h2>C #</h2>", r"## C \#"),
+    ],
+)
+def test_tex_is_left_alone_and_nothing_else_is(html, markdown):
+    assert written(html) == markdown
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<pre><table><tr><td class=line-number>1<td>a:<tr><td>2<td>\n<tr><td>3<td>  b</table></pre>",
+        '<table class="js-file-line-container">\n<tr>\n<td class=blob-num></td>\n<td>a:</td>\n</tr>\n'
+        "<tr><td class=blob-num><td>\n<tr><td class=blob-num><td>  b</table>",
+        "<div class=fragment><div class=line>a:</div>\n<div class=line></div>\n<div class=line>  b</div>\n"
+        "<div class=ttc>A tooltip</div></div>",
+        "<pre><span class=line>a:</span><span class=line></span><span class=line>  b</span></pre>",
+        "<pre><span class=line>a:</span>\n<span class=line></span>\n<span class=line>  b</span></pre>",
+        "<div class=CodeMirror-code><pre>a:</pre><pre>\u200b</pre><pre>  b</pre></div>",
+        "<table><tr><td><pre>1\n2\n3</pre><td><pre>a:\n\n  b</pre></table>",
+        '<code style="white-space: pre">a:\n\n  b</code>',
+    ],
+)
+def test_code_keeps_its_lines_however_they_are_laid_out(html):
+    assert written(html) == "```\na:\n\n  b\n```"
+
+
+def test_a_table_of_listings_names_the_column_of_each():
+    html = "<table><tr><th>Example<th>Output:<tr><td><pre>a\nb</pre><td><pre>1</pre></table>"
+    assert written(html) == "**Example:**\n\n```\na\nb\n```\n\n**Output:**\n\n```\n1\n```"
+
+
+def test_numbers_in_a_table_are_not_taken_for_line_numbers():
+    assert written("<table><tr><td><pre>7</pre><td>days</table>", markdown=False).split() == ["7", "days"]
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (
+            'see <a href="a b(1).html#x"> the <b>[big]</b> one </a>.',
+            r"see [the **\[big\]** one](http://a.test/a%20b%281%29.html#x) .",
+        ),
+        ('Now!<a href="#top">up</a>', r"Now\![up](http://a.test/#top)"),
+        ('<a href="javascript:go()">go</a> <a href="mailto:a@b.test">mail</a>', "go [mail](mailto:a@b.test)"),
+        (
+            'a <a href="/big"><img data-src="s.png" src="data:," alt="A [b]"></a>',
+            r"a [![A \[b\]](http://a.test/s.png)](http://a.test/big)",
+        ),
+        ('a<img src="pixel.gif" width=1 height=1>', "a"),
+        (
+            '<table><th>a<th>b<tr><td><img src="y.png" alt="yes"><td>c</table>',
+            "| a | b |\n| --- | --- |\n| ![yes](http://a.test/y.png) | c |",
+        ),
+    ],
+)
+def test_links_and_images_are_kept_if_asked(html, markdown):
+    assert written(html, links=True) == markdown
+
+
+TAGS = (
+    "<p> <pre> <code> <table> <tr> <td> <th> <caption> <ul> <ol> <li> <h1> <h2> <dt> <sup> <sub> <del> <b> "
+    "<br> <math> <mfrac> <msup> <mi> <blockquote> <nav> <button> <div> </div> </table> </pre> </sup> "
+    "</math> </li> x 1 $ \\( ` | &#12; &#0; &#x2028; &shy; &nbsp; 河 \U0001f41f"
+)
+PIECES = [
+    *TAGS.split(),
+    "\n",
+    " ",
+    "<a href=#n>",
+    "<img src=i>",
+    "<td colspan=0 rowspan=3>",
+    "<div class=fragment>",
+    "word. " * 60,
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=40), st.booleans())
+def test_no_markup_raises_or_leaves_a_control_character(pieces, markdown):
+    page = Page("".join(pieces).encode(), "http://a.test/", "text/html; charset=utf-8")
+    found = extract(page, markdown=markdown, links=True)
+    assert not re.search("[\0-\x08\x0b-\x1f]", found.text)
+    assert all(0 < len(chunk.text) <= 50 for chunk in found.chunks(50))

@@ -1,20 +1,19 @@
 """A page's main text, as Markdown or plain.
 
-What is kept and how it is written are separate decisions. Documentation marks its own content
-(`landmarks`); on other pages trafilatura votes (`article`). Either way the text comes from the
-page's DOM (`blocks`), so that code, tables and lists come out as they went in (`writer`).
+The page is read into blocks (`reader`). Which of them are kept (`selection`) and how they are written
+(`writer`) are separate decisions, so code, tables and lists come out as they went in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mannerly.parse.html import Page
-from mannerly.parse.maintext import article, landmarks
-from mannerly.parse.maintext.blocks import Block, read_blocks
+from mannerly.parse.maintext import chunks, writer
 from mannerly.parse.maintext.byline import byline
-from mannerly.parse.maintext.dom import outermost
-from mannerly.parse.maintext.writer import write
+from mannerly.parse.maintext.chunks import Chunk
+from mannerly.parse.maintext.declared import Declared
+from mannerly.parse.maintext.selection import main_blocks
 
-__all__ = ["MainText", "extract", "main_text"]
+__all__ = ["Chunk", "MainText", "extract"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +26,11 @@ class MainText:
     """Several are joined with semicolons."""
     published: str | None = None
     """The day as YYYY-MM-DD."""
+    passages: list[writer.Passage] = field(default_factory=list, repr=False, compare=False)
+
+    def chunks(self, size: int) -> list[Chunk]:
+        """The text in pieces of at most `size` characters."""
+        return list(chunks.chunks(self.passages or chunks.paragraphs(self.text), size))
 
 
 def extract(
@@ -42,32 +46,7 @@ def extract(
     `links` keeps links and images in Markdown. `select` and `drop` are CSS selectors: of the elements that
     are the text, and of those that never are.
     """
-    blocks = _main_blocks(page, select, drop)
-    text = write(blocks, markdown=markdown, resolve=page.resolve if links else None)
-    return MainText(text, page.title, *byline(page))
-
-
-def main_text(page: Page, *, markdown: bool = True) -> str:
-    return extract(page, markdown=markdown).text
-
-
-def _main_blocks(page: Page, select: str | None, drop: str | None) -> list[Block]:
-    body = page.tree.body
-    if body is None:
-        return []
-    dropped = {node.mem_id for node in body.css(drop)} if drop else set()
-    if select:
-        clutter = landmarks.clutter(body, landmarks.UNSEEN) | dropped
-        return [block for root in outermost(page.tree.css(select)) for block in read_blocks(root, clutter)]
-    if roots := landmarks.documentation(page.tree):
-        clutter = landmarks.clutter(body, landmarks.IN_DOCUMENTATION) | dropped
-        if blocks := [block for root in roots for block in read_blocks(root, clutter)]:
-            return blocks
-    clutter = landmarks.clutter(body, landmarks.AROUND_ARTICLES) | dropped
-    blocks = read_blocks(body, clutter)
-    return (
-        article.select(blocks, page.tree)
-        or [block for root in landmarks.main(body) for block in read_blocks(root, clutter)]
-        or blocks
-        or read_blocks(body, landmarks.clutter(body, landmarks.UNSEEN) | dropped)
-    )
+    declared = Declared.by(page)
+    blocks = main_blocks(page, declared, select=select, drop=drop, images=links and markdown)
+    passages = list(writer.passages(blocks, markdown=markdown, resolve=page.resolve if links else None))
+    return MainText(writer.joined(passages), page.title, *byline(page, declared), passages)

@@ -1,129 +1,138 @@
-"""Which blocks of an unknown page are its article.
+"""Which blocks of a page of unknown make are its main text.
 
-Trafilatura's text is a vote for the blocks that it repeats. The element that holds most of the vote
-is the article. Within it, structure that the vote missed is put back; around it, furniture goes.
+The model judges each block. Rules then mend what a reader would miss most: a hole in a run of text, half a
+list, code without its lead-in, a heading without its section.
 """
 
-import re
-import unicodedata
-import warnings
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import accumulate, compress, groupby
 
-from selectolax.lexbor import LexborHTMLParser
+import numpy as np
 
-from mannerly import extras
-from mannerly.parse.maintext.blocks import Block, Box, Listing, Paragraph, Table, level
-from mannerly.parse.maintext.inline import Run
-from mannerly.parse.maintext.landmarks import furniture
+from mannerly.parse.maintext import manual, story
+from mannerly.parse.maintext.blocks import (
+    Block,
+    Box,
+    Layout,
+    Listing,
+    Paragraph,
+    Table,
+    is_links,
+    length,
+    level,
+)
+from mannerly.parse.maintext.declared import Declared
+from mannerly.parse.maintext.features import Columns
+from mannerly.parse.maintext.model import Evidence, Model, best_cut, shipped
 
-TINY = 300
-"""A page with fewer characters has nothing to choose between."""
-MAX_HTML_LENGTH = 3_000_000
-MAX_BLOCKS = 5000
-"""Past either limit trafilatura, whose time is not linear, is not asked."""
-MAX_DEPTH = 250
-"""Nor past this one: its parser drops the rest of a page that is nested deeper."""
-GRAM = 16
-"""Texts are compared by runs of this many letters and digits."""
-LONG = 80
-"""Characters from which a block reads as a sentence and not as a label."""
-ARTICLE_SHARE = 0.8
+UNLIKELY = 0.1
+"""A block with less of a chance is put back only if nothing names it as furniture."""
+MOST = 0.9
+LONG = 150
+SHORTEST_ARTICLE = 500
+LONGEST_ECHO = 3
+"""In blocks."""
 
-_TOO_DEEP = " > ".join("*" * MAX_DEPTH)
-_NOT_WRITING = re.compile(r"[\W_]+")
-_PARTS_OF_ARTICLES = {"p", "pre", "ul", "ol", "li", "dl", "dd", "table", "blockquote", "section"}
-
-
-def select(blocks: list[Block], tree: LexborHTMLParser) -> list[Block]:
-    """The article's blocks in order; none if there is no telling."""
-    html = tree.html or ""
-    if len(html) > MAX_HTML_LENGTH or len(blocks) > MAX_BLOCKS or tree.css_first(_TOO_DEEP):
-        return []
-    lines = [line.strip() for line in (_trafilatura()(html) or "").splitlines() if line.strip()]
-    vote, shown = _Vote(lines), sum(len(block.text) for block in blocks)
-    voted = set(filter(vote.repeats, blocks))
-    if vote.length > TINY and sum(len(block.text) for block in voted) < vote.length / 4:
-        # The text is not among the page's paragraphs: it came from JSON-LD, say.
-        return [Paragraph(Box("p"), text=line, runs=[Run(line)]) for line in lines]
-    return _article(blocks, voted) if shown >= TINY else []
+_FURNITURE = ("comments", "related", "offers", "notices", "menus", "footers", "bylines", "in_aside")
+_AFTERWORDS = ("comments", "offers", "notices")
+_STOPS = (".", "。")
+_PARTS = frozenset({"p", "pre", "ul", "ol", "li", "dl", "dd", "table", "blockquote"})
 
 
-@cache
-def _trafilatura() -> Callable[[str], str | None]:
-    with extras.needs("text", "Finding a page's main text"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "SOCKS support")  # of its downloader, which we never call
-        import trafilatura
-
-    return partial(trafilatura.extract, include_comments=False, deduplicate=False)
-
-
-class _Vote:
-    def __init__(self, lines: list[str]) -> None:
-        self._lines = {_letters(line) for line in lines}
-        whole = _letters("".join(lines))
-        self._grams = {whole[n : n + GRAM] for n in range(len(whole))}
-        self.length = len(whole)
-
-    def repeats(self, block: Block) -> bool:
-        letters = _letters(block.text)
-        if letters in self._lines:
-            return bool(letters)
-        if len(letters) < LONG and _is_links(block):  # a teaser may share its words with the article
-            return False
-        grams = [letters[n : n + GRAM] in self._grams for n in range(0, len(letters) - GRAM + 1, GRAM // 4)]
-        return sum(grams) > 0.6 * len(grams)
-
-
-def _letters(text: str) -> str:
-    return _NOT_WRITING.sub("", unicodedata.normalize("NFC", text))
-
-
-def _article(blocks: list[Block], voted: set[Block]) -> list[Block]:
-    unwanted = furniture(blocks, voted)
-    if not (voted := voted - unwanted):
-        return []
-    box = _article_box(blocks, voted)
-    inside = [block for block in blocks[box.start : box.end] if block not in unwanted]
-    kept = {block for block in voted if len(block.text) >= LONG and not _is_links(block)}
-    kept.update(voted.intersection(inside), _missed(inside, voted))
-    kept.update(_introductions(inside, kept))
+def select(layout: Layout, declared: Declared, model: Model | None) -> list[Block]:
+    evidence = Evidence.of(layout, declared)
+    blocks, columns = layout.blocks, evidence.columns
+    chances = (model or shipped()).chances(evidence)
+    kept = set(compress(blocks, best_cut(chances, evidence.shape.sizes).tolist()))
+    unlikely = set(compress(blocks, (chances < UNLIKELY).tolist()))
+    furniture = unlikely.intersection(
+        compress(blocks, np.any([columns[kind] for kind in _FURNITURE], axis=0).tolist())
+    )
+    is_thread = columns["page_threads"][0] > 0.5 or columns["page_says_thread"][0]
+    if not is_thread:
+        comments = _comments(blocks, kept, columns)
+        kept, furniture = kept - comments, furniture | comments
+    box = _box_of(layout, kept)
+    manual_box = None if is_thread else manual.box_of(declared, layout, box, list(kept))
+    if manual_box:
+        box = manual_box
+        whole = set(manual.whole(layout, [box])) - furniture
+        kept = (kept.difference(layout.within(box)) | whole) if whole & kept else kept
+    repeats = set(compress(blocks, columns["repeat"].tolist()))
+    kept.update(_holes(layout.within(box), kept) - furniture - repeats)
+    kept.update(_like_paragraphs(blocks, kept) - furniture - repeats)
+    if not (is_thread or manual_box):
+        kept = (kept - story.surroundings(blocks, kept, chances, evidence, declared.title)) or kept
+    kept.update(_rest_of_lists(blocks, kept))
+    kept.update(_introductions(blocks, kept, unlikely))
     kept.update(_headline(blocks, kept))
-    return _trimmed([block for block in blocks if block in kept])
+    if not manual_box:
+        kept.difference_update(list(_echoes([block for block in blocks if block in kept])))
+    return _without_empty_sections(blocks, kept)
 
 
-def _article_box(blocks: list[Block], voted: set[Block]) -> Box:
-    """The innermost element that holds most of the voted text."""
-    before = [0, *accumulate(len(block.text) * (block in voted) for block in blocks)]
-    box = next(block.box for block, upto in zip(blocks, before[1:], strict=True) if upto > before[-1] / 2)
-    while box.parent and (
-        box.tag in _PARTS_OF_ARTICLES or before[box.end] - before[box.start] < ARTICLE_SHARE * before[-1]
-    ):
-        box = box.parent
-    return box
+def _comments(blocks: list[Block], kept: set[Block], columns: Columns) -> set[Block]:
+    """What readers wrote under an article. It often outweighs the article, and reads just like one."""
+    is_comment = np.any([columns[kind] for kind in _AFTERWORDS], axis=0).tolist()
+    own = [n for n, block in enumerate(blocks) if block in kept and not is_comment[n]]
+    if not any(is_comment) or length([blocks[n] for n in own]) < SHORTEST_ARTICLE:
+        return set()
+    return set(compress(blocks[own[-1] :], is_comment[own[-1] :]))
 
 
-def _missed(blocks: list[Block], voted: set[Block]) -> Iterator[Block]:
-    """Code and tables; the rest of a list or quote; and all the prose amid a text that has code."""
-    places = [n for n, block in enumerate(blocks) if block in voted or isinstance(block, Listing)]
-    has_code = any(isinstance(block, Listing) for block in blocks)
-    begun = {block.nests[0].owner for block in voted if block.nests}
-    for n, block in enumerate(blocks):
-        amid = places[0] < n < places[-1]
-        belongs = isinstance(block, Listing | Table) or (amid and has_code)
-        belongs |= amid and bool(block.nests) and len(block.text) >= LONG
-        if (belongs and not _is_links(block)) or (block.nests and block.nests[0].owner in begun):
-            yield block
+def _box_of(layout: Layout, kept: set[Block]) -> Box:
+    """The innermost box that holds most of what is kept, and is no mere part of a text."""
+    before = [0, *accumulate(len(block.text) * (block in kept) for block in layout.blocks)]
+    holding = (
+        box for box in reversed(layout.boxes) if before[box.end] - before[box.start] >= MOST * before[-1]
+    )
+    return next(box for box in holding if box.tag not in _PARTS)
 
 
-def _introductions(blocks: list[Block], kept: set[Block]) -> Iterator[Block]:
+def _holes(blocks: list[Block], kept: set[Block]) -> set[Block]:
+    """The code between the first kept block and the last. In one run of text, sentences and tables too."""
+    places = [n for n, block in enumerate(blocks) if block in kept]
+    amid = blocks[places[0] : places[-1]]
+    missed = [block for block in amid if block not in kept and not is_links(block)]
+    is_one_text = length(missed) <= (1 - MOST) * length(amid)
+    return {block for block in missed if isinstance(block, Listing) or (is_one_text and _is_statement(block))}
+
+
+def _is_statement(block: Block) -> bool:
+    return isinstance(block, Table) or (block.text.endswith(_STOPS) and block.box.tag != "figcaption")
+
+
+def _like_paragraphs(blocks: list[Block], kept: set[Block]) -> set[Block]:
+    """The long paragraphs of a run that is marked up alike, if any of it is kept."""
+    found: set[Block] = set()
+    for _, group in groupby(blocks, lambda block: (block.box.tag, block.box.names)):
+        run = list(group)
+        if len(run) > 3 and not kept.isdisjoint(run):
+            found.update(block for block in run if len(block.text) - block.linked >= LONG)
+    return found
+
+
+def _rest_of_lists(blocks: list[Block], kept: set[Block]) -> Iterator[Block]:
+    """A list of plain items, or a quote, of which half is kept."""
+    lists: dict[int, list[Block]] = {}
+    for block in blocks:
+        if block.box.nests and block.box.tag in ("li", "p", "blockquote"):
+            lists.setdefault(block.box.nests[-1].owner, []).append(block)
+    for items in lists.values():
+        if sum(len(block.text) * (1 if block in kept else -1) for block in items) >= 0:
+            yield from items
+
+
+def _introductions(blocks: list[Block], kept: set[Block], unlikely: set[Block]) -> Iterator[Block]:
     """The subheadings that stand right before kept text, and the sentence right before kept code."""
     following = None
     for block in reversed(blocks):
         if block in kept:
             following = block
-        elif following and not _is_links(block) and (level(block) > 1 or isinstance(following, Listing)):
+        elif following and (
+            (level(block) > 1 and not 0 < level(following) <= level(block) and block not in unlikely)
+            or (isinstance(following, Listing) and block.text.endswith((":", "：")))
+        ):
             following = block
             yield block
         else:
@@ -135,17 +144,36 @@ def _headline(blocks: list[Block], kept: set[Block]) -> list[Block]:
     levels = set(map(level, kept))
     if 1 in levels or (levels == {0} and all(isinstance(block, Paragraph) for block in kept)):
         return []
-    first = next(n for n, block in enumerate(blocks) if block in kept)
-    return [block for block in blocks[:first] if level(block) == 1 and not _is_links(block)][-1:]
+    before = [0, *accumulate(len(block.text) * (block in kept) for block in blocks)]
+    opening = (block for block, upto in zip(blocks, before, strict=False) if upto <= before[-1] / 4)
+    return [block for block in opening if level(block) == 1 and not is_links(block)][-1:]
 
 
-def _trimmed(blocks: list[Block]) -> list[Block]:
-    """Without the links before the text begins, or the links and headings after it ends."""
-    text = [n for n, block in enumerate(blocks) if not _is_links(block) and not level(block)]
-    if not text:
-        return blocks
-    return [block for block in blocks[: text[0]] if level(block)] + blocks[text[0] : text[-1] + 1]
+def _echoes(blocks: list[Block]) -> Iterator[Block]:
+    """What a style sheet shows only once: a copy for each width of screen, or an item's own number."""
+    texts = [block.text for block in blocks]
+    for n, block in enumerate(blocks):
+        if not isinstance(block, Paragraph):
+            continue
+        nests = block.box.nests
+        if nests and nests[-1].marker == f"{block.text}. " and n + 1 < len(blocks):
+            if blocks[n + 1].box.nests == nests:
+                yield block
+            continue
+        for start in range(max(n - LONGEST_ECHO, 0), n):
+            end = 2 * n - start
+            # The cells of a grid and the lines of a verse may well repeat, but not with a heading or a link.
+            if texts[start:n] == texts[n:end] and any(level(one) or is_links(one) for one in blocks[n:end]):
+                yield from blocks[n:end]
 
 
-def _is_links(block: Block) -> bool:
-    return block.linked > len(block.text) / 2
+def _without_empty_sections(blocks: list[Block], kept: set[Block]) -> list[Block]:
+    """Without the headings whose text is all gone."""
+    found: list[Block] = []
+    is_after_gap = False
+    for block in reversed(blocks):
+        is_empty = level(block) > 1 and is_after_gap and (not found or 0 < level(found[-1]) <= level(block))
+        is_after_gap = block not in kept or (is_empty and not is_links(block))
+        if not is_after_gap:
+            found.append(block)
+    return found[::-1] or [block for block in blocks if block in kept]

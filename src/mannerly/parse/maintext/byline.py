@@ -9,13 +9,12 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from mannerly.parse.html import Page
+from mannerly.parse.maintext.declared import Declared, Item, types
 
 MAX_NAME_LENGTH = 80
 MAX_AUTHORS = 50
 MAX_MARKED = 20
 """How many elements of a page are tried. The first ones are about the page, and later ones about others."""
-
-_Item = dict[str, object]
 
 _WRITING = re.compile("Article|Posting|Report|Recipe|Review$|Question|QAPage|HowTo$|Book$|Thesis")
 _AUTHOR_METAS = (
@@ -56,13 +55,8 @@ class Byline(NamedTuple):
     """The day as YYYY-MM-DD, in the page's own time zone."""
 
 
-def byline(page: Page) -> Byline:
-    items = [item for item in page.json_ld() if isinstance(item, dict)]
-    metas: dict[str, list[str]] = {}
-    for node in page.tree.css("meta[content]"):
-        attributes = node.attributes
-        name = attributes.get("name") or attributes.get("property") or ""
-        metas.setdefault(name.strip().lower(), []).append(attributes["content"] or "")
+def byline(page: Page, declared: Declared) -> Byline:
+    items, metas = declared.items, declared.metas
     return Byline(
         next(filter(None, map(_joined, _authors(page, items, metas))), None),
         next(filter(None, map(day, _dates(page, items, metas))), None),
@@ -83,7 +77,7 @@ def day(text: str) -> str | None:
     return None
 
 
-def _authors(page: Page, items: list[_Item], metas: dict[str, list[str]]) -> Iterator[list[str]]:
+def _authors(page: Page, items: list[Item], metas: dict[str, list[str]]) -> Iterator[list[str]]:
     """Lists of names, the most trusted first."""
     by_id = {str(item["@id"]): item for item in items if "@id" in item and "name" in item}
     for item in _works(items):
@@ -94,27 +88,22 @@ def _authors(page: Page, items: list[_Item], metas: dict[str, list[str]]) -> Ite
         yield [_value(node.css_first("[itemprop~=name]") or node)]
 
 
-def _dates(page: Page, items: list[_Item], metas: dict[str, list[str]]) -> Iterator[str]:
+def _dates(page: Page, items: list[Item], metas: dict[str, list[str]]) -> Iterator[str]:
     yield from (str(item.get("datePublished", "")) for item in _works(items))
     yield from (value for name in _DATE_METAS for value in metas.get(name, []))
     yield from map(_value, _marked(page, _MARKED_DATE))
 
 
-def _works(items: list[_Item]) -> list[_Item]:
+def _works(items: list[Item]) -> list[Item]:
     """The items that stand for the page: pieces of writing, and then the page as such."""
     items = items + [inner for item in items if isinstance(inner := item.get("mainEntity"), dict)]
     writings = [
-        item for item in items if any(map(_WRITING.search, _types(item))) and "itemReviewed" not in item
+        item for item in items if any(map(_WRITING.search, types(item))) and "itemReviewed" not in item
     ]
-    return writings + [item for item in items if any(name.endswith("Page") for name in _types(item))]
+    return writings + [item for item in items if any(name.endswith("Page") for name in types(item))]
 
 
-def _types(item: _Item) -> list[str]:
-    types = item.get("@type")
-    return [name for name in (types if isinstance(types, list) else [types]) if isinstance(name, str)]
-
-
-def _name(author: object, by_id: dict[str, _Item]) -> str:
+def _name(author: object, by_id: dict[str, Item]) -> str:
     if isinstance(author, dict):
         author = author.get("name") or by_id.get(str(author.get("@id")), {}).get("name")
     return unescape(author) if isinstance(author, str) else ""

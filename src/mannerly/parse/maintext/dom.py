@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 
 from selectolax.lexbor import LexborNode
 
+Attributes = dict[str, str | None]
+
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 BLOCK_TAGS = frozenset(HEADINGS) | {
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl"),
     *("dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li"),
     *("main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
+    *("dialog", "dir", "listing", "noscript", "search", "xmp"),
 }
 
 
@@ -35,16 +38,17 @@ def walk(
         node = node.next if open_elements else None
 
 
+def set_of(*names: str) -> frozenset[str]:
+    """Tags or classes, as they are written with spaces between them."""
+    return frozenset(" ".join(names).split())
+
+
 def children(node: LexborNode, *tags: str) -> list[LexborNode]:
     return [child for child in node.iter() if child.tag in tags]
 
 
-def classes(node: LexborNode) -> list[str]:
-    return (node.attrs.get("class") or "").split()
-
-
-def number(node: LexborNode, attribute: str, default: int) -> int:
-    value = (node.attrs.get(attribute) or "").strip()
+def number(attributes: Attributes, name: str, default: int) -> int:
+    value = (attributes.get(name) or "").strip()
     return int(value) if value.isdecimal() and len(value) < 9 else default
 
 
