@@ -82,5 +82,13 @@ def test_no_way_leads_an_agent_to_a_private_host_that_is_not_listed(site, new_si
     assert crawled.log == unknown.log == []
 
 
+def test_a_private_address_from_an_agent_is_refused_before_it_becomes_a_request(new_site, talk, cli):
+    async def script(fetch):
+        return await fetch(new_site().url)
+
+    assert re.match("ERROR .*a private address that the job does not name", talk(script))
+    assert cli("audit").out == ""
+
+
 def test_hosts_takes_no_glob(cli):
     assert "whole names" in cli("mcp", "--hosts", "*.corp").err

@@ -9,12 +9,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mannerly.errors import MannerlyError, UsageError
+from mannerly.errors import Denied, MannerlyError, UsageError
 from mannerly.extras import needs
+from mannerly.gate.request import Call
 from mannerly.gate.session import GateSession
 from mannerly.gate.settings import Settings
 from mannerly.job import Job
+from mannerly.parse import urls
 from mannerly.retrieve.page import Retrieved, retrieve
+from mannerly.rules.reasons import Code
+from mannerly.rules.scope import Scope
 from mannerly.text import quotable
 from mannerly.version import __version__
 
@@ -86,9 +90,11 @@ class _Pages:
     def __init__(self, job: Job, store: str | None, settings: Settings) -> None:
         self._open = partial(GateSession, job, store, settings)
         self._session, self._lock = self._open(), threading.Lock()
+        self._scope = Scope(job.source[0], {})
         self._kept: dict[tuple[str, bool], tuple[float, Retrieved]] = {}
 
     def get(self, url: str, *, links: bool, is_continued: bool) -> Retrieved:
+        self._refuse_private(Call(url).checked())
         with self._lock:
             kept = self._kept.get((url, links))
             if is_continued and kept and time.monotonic() - kept[0] < KEPT_SECONDS:
@@ -102,6 +108,12 @@ class _Pages:
             self._kept[url, links] = time.monotonic(), page
             self._kept = dict([*self._kept.items()][-KEPT_PAGES:])
         return page
+
+    def _refuse_private(self, call: Call) -> None:
+        """As a crawl skips such a link: the gate would bar it too, but only after giving its host a lane."""
+        host = urls.host(call.url)
+        if urls.is_private(host) and not self._scope.names(host):
+            raise Denied(call.shown_url, str(Code.PRIVATE_ADDRESS.reason()))
 
     def close(self) -> None:
         self._session.close(at_once=True)
