@@ -75,17 +75,21 @@ def rows(
     text: Text | None = None,
     since: datetime | str | None = None,
     files: Place | None = None,
+    links: bool = False,
+    chunks: int | None = None,
 ) -> Iterator[Row]:
     """A job's rows as dicts, streamed. By default those of the job that was run last.
 
     `extract` stands in for the job's fields: it gets each stored page as a `PageView`, and gives a dict,
-    several, or None. `text`, `since` and `files` are as for `mannerly export`.
+    several, or None. The other arguments are as for `mannerly export`.
     """
     with open_store(store) as db:
         after = units.moment("since", None if since is None else str(since), db.now())
         stored = jobs.find(db, job)
         saved = save_downloads(db, stored, Path(files)) if files else None
-        found = Rows(db, stored, extract=extract, text=text, since=after, files=saved)
+        found = Rows(
+            db, stored, extract=extract, text=text, since=after, files=saved, links=links, chunks=chunks
+        )
         with found.streaming_to("mannerly.rows()"):
             yield from found
 

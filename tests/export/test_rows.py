@@ -138,3 +138,49 @@ class TestExtractFunction:
     def test_anything_but_dicts_is_refused(self, given):
         with pytest.raises(mannerly.UsageError, match="Give a dict"):
             list(mannerly.rows(extract=lambda page: given))
+
+
+GUIDE = "<main><h1>Guide</h1><h2 id=tea>Tea</h2><p>{}<h2 id=jam>Jam</h2><p>Boil <a href=/f>the fruit</a>."
+
+
+def test_chunks_are_rows_whose_ids_outlast_a_change_elsewhere(site, crawl, cli):
+    site["/"] = page("Guide", body=GUIDE.format("Steep the leaves for two minutes."))
+    crawl(site.url, depth=0)
+    tea, jam = cli("export", "--chunks", "60").lines
+    assert values([tea, jam], "chunk", "headings", "anchor", "title", "text") == [
+        (0, ["Guide", "Tea"], "tea", "Guide", "# Guide\n\n## Tea\n\nSteep the leaves for two minutes."),
+        (1, ["Guide", "Jam"], "jam", "Guide", "## Jam\n\nBoil the fruit."),
+    ]
+    since = datetime.now(UTC)
+    site["/"] = page("Guide", body=GUIDE.format("Steep the leaves for nine minutes."))
+    crawl(site.url, depth=0, revisit=0.001)
+    changes = list(mannerly.rows(chunks=60, since=since))
+    assert values(changes, "change", "anchor") == [("added", "tea"), ("dropped", "tea")]
+    assert changes[0]["id"] != changes[1]["id"] == tea["id"]
+
+
+def test_chunks_of_a_listing_are_the_pages_and_not_each_items(site, crawl, cli):
+    site["/"] = page("Shelf", body=SHELF)
+    crawl(site.url, each="li", fields={"name": "b"})
+    [row] = cli("export", "--chunks", "500").lines
+    assert "Rice" in row["text"]
+    assert "name" not in row
+
+
+def test_links_are_absolute_and_options_that_clash_are_refused(site, crawl, cli):
+    site["/"] = page("Guide", body=GUIDE.format("Steep."))
+    crawl(site.url, depth=0)
+    assert f"[the fruit]({site.url}/f)" in cli("export", "--links").lines[0]["text"]
+    for clash in (["--links", "--text", "plain"], ["--chunks", "0"], ["--chunks", "500", "-o", "pages/"]):
+        assert cli("export", *clash).code == 2
+
+
+def test_a_source_can_say_what_its_text_is_and_hears_where_that_fails(site, crawl, cli):
+    site["/"] = page(
+        "Tides", "/bare", body='<aside id="tides"><p>High at six.<p class="ad">Buy rope.</aside>'
+    )
+    site["/bare"] = page("Bare")
+    crawl(site.url, text={"select": "#tides", "drop": ".ad"})
+    done = cli("export", "--text", "plain")
+    assert [row["text"] for row in done.lines] == ["High at six.", None]
+    assert "/bare gave no text" in done.err

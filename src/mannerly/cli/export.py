@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from mannerly.cli import terminal
-from mannerly.cli.options import JobName, Store, option, stored_job
+from mannerly.cli.options import JobName, Store, option, stored_job, switch
 from mannerly.errors import UsageError
 from mannerly.text import counted
 
@@ -23,6 +23,10 @@ def export(
     output: Annotated[str | None, option("FILE", _FORMATS, "--output", "-o")] = None,
     text: Annotated[
         Literal["plain", "markdown"] | None, option("plain|markdown", "Add each page's main text.", "--text")
+    ] = None,
+    links: Annotated[bool, switch("--links", "Keep links and images in the Markdown.")] = False,
+    chunks: Annotated[
+        int | None, option("N", "A row for each piece of the text, of at most N characters.")
     ] = None,
     files: Annotated[
         Path | None, option("DIR", "Save the downloads here, and add the column `file`.")
@@ -43,7 +47,8 @@ def export(
       mannerly export -o prices.csv
       mannerly export --files images -o products.xlsx
       mannerly export --text markdown -o docs.parquet
-      mannerly export -o pages/
+      mannerly export --chunks 2000 -o chunks.jsonl
+      mannerly export --links -o pages/
       mannerly export --since 2026-05-01
     """
     from mannerly.export.downloads import save_downloads
@@ -56,11 +61,14 @@ def export(
 
     settings = Settings(workers=workers, cluster=cluster)
     if output and _is_folder(output):
-        if since or text == "plain":
-            raise UsageError("A folder gets every page, as Markdown. Leave out --since and --text.")
+        if since or text == "plain" or chunks is not None:
+            raise UsageError(
+                "A folder gets every page, whole, as Markdown. Leave out --since, --text and --chunks."
+            )
         text = "markdown"
     elif output:
         check_target(Path(output))
+    text = text or ("markdown" if links or chunks is not None else None)
     if (workers or cluster) and not text:
         raise UsageError("Workers take only the main text. Add --text, or leave out --workers and --cluster.")
     with stored_job(store, job) as (db, stored):
@@ -70,7 +78,10 @@ def export(
             advice = "" if saved else " To collect some, crawl with --types, like --types 'image/*'."
             terminal.say(f"Saved {counted(len(saved), 'download')} in {files}.{advice}")
         with open_pool(workload(db, stored) if text else 0, settings.workers, settings.cluster) as pool:
-            _write(Rows(db, stored, text=text, since=after, files=saved, pool=pool), output)
+            _write(
+                Rows(db, stored, text=text, since=after, files=saved, pool=pool, links=links, chunks=chunks),
+                output,
+            )
 
 
 def _is_folder(output: str) -> bool:

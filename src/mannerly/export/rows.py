@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import get_args
 
 from mannerly.errors import UsageError
+from mannerly.export import chunk_rows
 from mannerly.export.source_rows import (
     Change,
     Extract,
@@ -37,6 +38,7 @@ class Rows:
     `text` adds each page's main text. With `since`, the rows are those that were added, changed or dropped
     after that moment, and with `as_of` what the job as it is now makes of the pages that it had then.
     `files` has the saved file of each download's URL. A `pool` takes the text.
+    `links` keeps links and images in it, and `chunks` gives a row for each piece of so many characters.
     """
 
     def __init__(
@@ -50,9 +52,21 @@ class Rows:
         extract: Extract | None = None,
         files: Mapping[str, str] | None = None,
         pool: Pool | None = None,
+        links: bool = False,
+        chunks: int | None = None,
     ) -> None:
         if text is not None and text not in get_args(Text):
             raise UsageError(f"{text!r} is not a kind of text. Choose {' or '.join(get_args(Text))}.")
+        if links and text == "plain":
+            raise UsageError("Plain text has no links. Ask for markdown, or leave out the links.")
+        if chunks is not None:
+            chunk_rows.check_size(chunks)
+            if extract:
+                raise UsageError(
+                    "Chunks are cut from a page's text, so they do not go with an extract function."
+                )
+        text = text or ("markdown" if links or chunks else None)
+        self._links, self._chunks = links, chunks
         self.db, self.stored, self.text, self.since, self._extract = db, stored, text, since, extract
         self.sources = {source_id: self._maker(entry.source) for source_id, entry in stored.sources.items()}
         self._as_of, self._files, self._pool = as_of, files, pool
@@ -119,7 +133,7 @@ class Rows:
                 log.warning("%s was taken down during the export. Delete its rows.", url)
 
     def _maker(self, source: Source) -> SourceRows:
-        return SourceRows(source, self.text, self._extract)
+        return SourceRows(source, self.text, self._extract, links=self._links, chunks=self._chunks)
 
     def _pages(self, source_id: int, *, with_bodies: bool) -> Iterator[StoredPage]:
         if self._as_of is None:

@@ -10,6 +10,7 @@ from hashlib import blake2b
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from mannerly.errors import UsageError
+from mannerly.export import chunk_rows
 from mannerly.export.listings import Listings
 from mannerly.job import Source
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
@@ -102,15 +103,26 @@ class Tally:
 class SourceRows:
     """For one pass over the pages, since it remembers the keys. A `function` replaces the job's fields."""
 
-    def __init__(self, source: Source, text: Text | None = None, function: Extract | None = None) -> None:
-        self.source, self._text, self._function = source, text, function
-        self.text_options = TextOptions(markdown=text == "markdown")
+    def __init__(
+        self,
+        source: Source,
+        text: Text | None = None,
+        function: Extract | None = None,
+        *,
+        links: bool = False,
+        chunks: int | None = None,
+    ) -> None:
+        self.source, self._text, self._function, self._chunks = source, text, function, chunks
+        select, drop = (source.text.select, source.text.drop) if source.text else (None, None)
+        self.text_options = TextOptions(text == "markdown", links, select, drop, chunks)
         self.tally = Tally()
         self._matches = (
             url_patterns(source.extract.match) if source.extract and source.extract.match else None
         )
         self._excluded = url_patterns(source.exclude) if source.exclude else None
-        self._extract = extract = None if function else source.extract
+        # A piece of a page belongs to none of the page's items.
+        is_of_items = chunks and source.extract and source.extract.each
+        self._extract = extract = None if function or is_of_items else source.extract
         self.extractor = extract.extractor() if extract and (extract.fields or extract.each) else None
         joined = self.extractor.joined_rules if self.extractor else ()
         self.listings = Listings(source, joined) if joined else None
@@ -149,7 +161,8 @@ class SourceRows:
                 else None
             )
             row[name] = 0 if rule.is_counted else [value] if rule.list else value
-        return self._with_text(row, MainText("", "", "", "")) if self._text else row
+        row = self._with_text(row, MainText("", "", "", "")) if self._text else row
+        return _as_piece(row, chunk_rows.SPECIMEN) if self._chunks else row
 
     def excludes(self, url: str) -> bool:
         return self._excluded is not None and self._excluded(url) and url not in self.source.start
@@ -173,13 +186,19 @@ class SourceRows:
                 if key:
                     self._keys.add(key)
                 self.tally.rows += 1
-                yield row
+                if not self._chunks:
+                    yield row
+                elif isinstance(text, MainText):
+                    pieces = chunk_rows.columns(self.source.name, page.url, text, self._chunks)
+                    yield from (_as_piece(row, piece) for piece in pieces)
 
     def prints_of(self, task_id: int, row: Row) -> tuple[bytes, bytes]:
         """What makes a row the same thing as an earlier one, and what makes it unchanged."""
         is_whole = not (self.extractor or self._function)
         passing = (*ROW_COLUMNS, "sha256") if is_whole and self._text else ROW_COLUMNS
         content = fingerprint({name: value for name, value in row.items() if name not in passing})
+        if self._chunks:
+            return fingerprint(row["id"]), content
         is_one_of_many = self._function or (self._extract and self._extract.each)
         place = (row["url"], content) if is_one_of_many else (task_id,)  # many POSTs may share a URL
         return self._key_of(row) or fingerprint(*place), content
@@ -239,6 +258,10 @@ def _has_rows_in_details_only(source: Source) -> bool:
     if not source.follow_items or (extract and extract.match):
         return False
     return not (extract and extract.each in [table.each for table in source.follow_items])
+
+
+def _as_piece(row: Row, piece: Row) -> Row:
+    return set_apart({name: value for name, value in row.items() if name != "text"}, tuple(piece)) | piece
 
 
 def with_column(row: Row, name: str, value: object) -> Row:

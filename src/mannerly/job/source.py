@@ -88,6 +88,13 @@ class Paginate(Table):
         return self
 
 
+class TextRule(Table):
+    """Where a page's main text is, for a site on which it is not found well."""
+
+    select: Css | None = Field(default=None, description="CSS selector of the elements that are the text.")
+    drop: Css | None = Field(default=None, description="CSS selector of the elements that never are.")
+
+
 class Source(Paced):
     """One way into one site or data set."""
 
@@ -146,6 +153,7 @@ class Source(Paced):
     )
     paginate: Paginate | None = Field(default=None, description="For api: how to reach the next page.")
     extract: Extract | None = Field(default=None, description="The rows to take. Default: a row per page.")
+    text: TextRule | None = Field(default=None, description="Overrides the choice of a page's main text.")
 
     @property
     def start_spec(self) -> RequestSpec:

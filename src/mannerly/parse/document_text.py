@@ -1,10 +1,10 @@
 """The text of any document: a page's main text, a PDF file's pages, a text file whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mannerly.parse import media
 from mannerly.parse.document import Document
-from mannerly.parse.html import TooDeep
+from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.maintext import MainText, extract
 from mannerly.parse.media import Kind
 from mannerly.parse.pdf import Pdf, Unreadable
@@ -21,6 +21,8 @@ class TextOptions:
     links: bool = False
     select: str | None = None
     drop: str | None = None
+    chunks: int | None = None
+    """The size of the pieces that the text is for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +42,7 @@ class PartialText(MainText):
 def text_of(document: Document, options: TextOptions) -> MainText | NoText:
     try:
         if page := document.page:
-            return extract(
-                page, markdown=options.markdown, links=options.links, select=options.select, drop=options.drop
-            )
+            return _of_page(page, options)
         if pdf := document.pdf:
             return _of_pdf(pdf)
     except TooDeep as error:
@@ -54,6 +54,16 @@ def text_of(document: Document, options: TextOptions) -> MainText | NoText:
     label = media.media_type(document.content_type)
     is_expected = document.kind is not Kind.OTHER or label.startswith(_NEVER_TEXT) or label.endswith("/xml")
     return NoText(f"neither HTML, PDF nor plain text: {label or 'of no known type'}", True, is_expected)
+
+
+def _of_page(page: Page, options: TextOptions) -> MainText | NoText:
+    found = extract(
+        page, markdown=options.markdown, links=options.links, select=options.select, drop=options.drop
+    )
+    if options.select and not found.text:
+        return NoText(f"the source's text.select, {options.select!r}, matches no text")
+    # The passages would double what a worker sends back.
+    return found if options.chunks else replace(found, passages=[])
 
 
 def _of_pdf(pdf: Pdf) -> MainText | NoText:
