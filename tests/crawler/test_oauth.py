@@ -107,3 +107,11 @@ def test_robots_txt_holds_for_the_token_too(site, crawl):
     site.robots("User-agent: *", "Disallow: /token")
     assert "no token from" in crawl(source=source(site, site.url + "/token"), code=3).err
     assert not site.pages
+
+
+def test_any_worker_gets_a_token_whoever_holds_the_provider(site, new_site, crawl, either_store):
+    provider = new_site()
+    provider["/token"] = grant
+    site["/teas"] = lambda visit: json({"items": [{"id": 1}] * (visit.query["page"] == "1")})
+    assert len(crawl("--workers", 2, source=source(site, provider.url + "/token")).rows) == 1
+    assert all(visit.headers["Authorization"].startswith("Bearer made-up") for visit in site.pages)

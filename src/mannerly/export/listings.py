@@ -79,7 +79,7 @@ class Listings:
             }
             seen.update(fresh)
             count += any(self._matches is None or self._matches(end) for end in fresh.values())
-            if fresh.keys() - self._joined.keys():
+            if any(key not in self._joined for key in fresh):
                 position = _NO_POSITION if before is None else (before + count, None)
                 values = tuple(
                     items.value(rule, number) if rule.origin == "item" else shared.get(rule.name, position)
