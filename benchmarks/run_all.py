@@ -10,7 +10,7 @@ BENCHMARKS = (
     ("cpu_per_page", "--chart", HERE.parent / "docs" / "images" / "cpu.svg"),
     *zip(("breadth", "size", "workers", "manners", "completeness", "limits")),
     *zip(("pace_simulation", "learnt_pace", "chaos", "sitemaps", "archives", "dashboard")),
-    *zip(("corpus", "duplicates", "fuzz")),
+    *zip(("corpus", "duplicates", "fuzz", "freshness", "soak")),
 )
 
 failed = []

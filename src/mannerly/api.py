@@ -16,6 +16,7 @@ from mannerly.crawler import run
 from mannerly.crawler.worker import Stop
 from mannerly.errors import UsageError
 from mannerly.export import files
+from mannerly.export.changes import Changes
 from mannerly.export.downloads import save_downloads
 from mannerly.export.rows import Extract, Row, Rows, Text
 from mannerly.gate.settings import Settings
@@ -77,21 +78,32 @@ def rows(
     files: Place | None = None,
     links: bool = False,
     chunks: int | None = None,
+    changes: str | None = None,
 ) -> Iterator[Row]:
     """A job's rows as dicts, streamed. By default those of the job that was run last.
 
     `extract` stands in for the job's fields: it gets each stored page as a `PageView`, and gives a dict,
-    several, or None. The other arguments are as for `mannerly export`.
+    several, or None. The other arguments are as for `mannerly export`. The reader of `changes` moves on
+    only when the last row has been taken.
     """
     with open_store(store) as db:
         after = units.moment("since", None if since is None else str(since), db.now())
         stored = jobs.find(db, job)
         saved = save_downloads(db, stored, Path(files)) if files else None
-        found = Rows(
-            db, stored, extract=extract, text=text, since=after, files=saved, links=links, chunks=chunks
-        )
+        if changes is None:
+            found = Rows(
+                db, stored, extract=extract, text=text, since=after, files=saved, links=links, chunks=chunks
+            )
+        elif since is None:
+            found = Changes(
+                db, stored, changes, extract=extract, text=text, files=saved, links=links, chunks=chunks
+            )
+        else:
+            raise UsageError("changes gives rows from where its reader is. Leave out since.")
         with found.streaming_to("mannerly.rows()"):
             yield from found
+        if isinstance(found, Changes):
+            found.advance()
 
 
 def job_from(what: JobLike, keys: dict[str, Any], *, as_flags: bool = False) -> Job:
@@ -137,13 +149,13 @@ def execute(
         files.check_target(output)
     place = locate(store, job.store)
     with open_store(place, create=True) as db, run.begin(db, job, settings) as (stored, run_id):
-        with watch(place, stored) if watch else nullcontext(), _stopping_on_signals(stop):
+        with watch(place, stored) if watch else nullcontext(), stopping_on_signals(stop):
             run.collect(db, place, stored, settings, stop)
         return interruption(db, stored) if stop else conclude(db, stored, run_id, settings.tolerate, output)
 
 
 @contextmanager
-def _stopping_on_signals(stop: Stop) -> Iterator[None]:
+def stopping_on_signals(stop: Stop) -> Iterator[None]:
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = {number: signal.signal(number, lambda *_: stop.ask()) for number in signals}
     try:

@@ -40,12 +40,14 @@ class Purpose(StrEnum):
 class Fault(StrEnum):
     """Why a request brought no whole body."""
 
-    TIMEOUT = "timeout"  # also a resolver that is away
+    TIMEOUT = "timeout"
     DROPPED = "dropped"  # refused, reset, or not HTTP
     CUT = "cut"  # the body ended early or would not decode
     TOO_LARGE = "too-large"
     CERTIFICATE = "certificate"
     NO_SUCH_HOST = "no-such-host"
+    NO_RESOLVER = "no-resolver"  # no name can be looked up
+    BAD_URL = "bad-url"
     UNWANTED_TYPE = "unwanted-type"  # left unread on purpose
     PRIVATE_ADDRESS = "private-address"  # not sent
     NO_LIVE_PROXY = "no-exit"  # not sent: every proxy that it may use is down

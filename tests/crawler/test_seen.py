@@ -24,7 +24,7 @@ def test_what_was_out_of_scope_is_judged_anew_if_the_job_changed_during_an_outag
         stored, run_id = running.begin(db, make_job([start], exclude="/a"))
         runs.end(db, run_id)
         gate = Gate(db, stored.id)
-        sender = CrawlSender(None, None, None)
+        sender = CrawlSender(None, None, None, was_served=False)
         [(href, key)], _ = sender.seen(gate.plan).sift(1, start, ["/a"])
         sender.seen(gate.plan).remember({key: False})
         running.begin(db, make_job([start]))

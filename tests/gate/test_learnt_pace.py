@@ -33,7 +33,7 @@ def test_one_url_that_always_answers_503_teaches_no_pace(site, crawl, monkeypatc
     site.spread(3)
     site["/p/0"] = Reply(status=503)
     summary = crawl(site.url)
-    assert (summary.rows, summary.tasks["failed"], len(site.visits("/p/0"))) == (3, 1, 5)
+    assert (summary.rows, summary.tasks["failed"], len(site.visits("/p/0"))) == (3, 1, 6)
 
 
 def test_on_the_default_pace_a_host_that_slows_down_gets_longer_gaps(site, crawl):

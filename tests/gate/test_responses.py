@@ -26,7 +26,7 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
         (Reply(status=500), "failed", 5),
         (Reply(status=206), "failed", 5),
         (Reply(status=304), "failed", 5),
-        (DROP, "failed", 5),
+        (DROP, "failed", 6),  # once more, after its host has been checked
         (cut(b"<title>Half"), "failed", 5),
         (Reply(b"x" * 2000), "failed", 1),
     ],

@@ -43,7 +43,7 @@ def test_a_dead_address_gives_way_to_the_next(site, fetch, dns):
     ("error", "fault"),
     [
         (socket.gaierror(socket.EAI_NONAME, ""), Fault.NO_SUCH_HOST),
-        (socket.gaierror(socket.EAI_AGAIN, ""), Fault.TIMEOUT),
+        (socket.gaierror(socket.EAI_AGAIN, ""), Fault.NO_RESOLVER),
         (OSError(errno.EMFILE, ""), Fault.WITHDRAWN),
     ],
 )
@@ -67,10 +67,11 @@ def test_a_name_is_looked_up_once_and_localhost_never(site, fetch, dns):
     assert dns.asked == ["a.test"]
 
 
-def test_the_cache_is_bounded(fetch, dns, monkeypatch):
+def test_the_cache_is_bounded(site, fetch, dns, monkeypatch):
     monkeypatch.setattr("mannerly.net.resolver.MAX_NAMES", 2)
+    dns.names |= {f"{name}.test": [site.host] for name in "abc"}
     for name in "abcca":
-        fetch(f"http://{name}.test/")
+        fetch(f"http://{name}.test:{site.port}/", may_be_private=False)
     assert dns.asked == ["a.test", "b.test", "c.test", "a.test"]
 
 
@@ -78,4 +79,4 @@ def test_the_cache_is_bounded(fetch, dns, monkeypatch):
     "url", ["ftp://a.test/", "http:///", "http://a.test:99999/", "http://a.test/a b", "http://é/"]
 )
 def test_a_url_that_cannot_be_sent_is_a_response_too(fetch, dns, url):
-    assert (fetch(url).fault, dns.asked) == (Fault.NO_SUCH_HOST, [])
+    assert (fetch(url).fault, dns.asked) == (Fault.BAD_URL, [])

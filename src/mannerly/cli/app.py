@@ -23,6 +23,7 @@ from mannerly.cli import (
     serve,
     status,
     takedown,
+    watch,
     why,
 )
 from mannerly.version import __version__
@@ -37,7 +38,7 @@ app = typer.Typer(
 )
 
 COMMANDS = (
-    *(demo.demo, inspect.inspect, robots.robots, init.init, crawl.crawl),
+    *(demo.demo, inspect.inspect, robots.robots, init.init, crawl.crawl, watch.watch),
     *(fetch.fetch, fetch.mcp),
     *(status.status, why.why, mend.retry, mend.unpause, mend.accept, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),

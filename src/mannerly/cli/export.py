@@ -1,10 +1,11 @@
 """`mannerly export`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from mannerly.cli import terminal
+from mannerly.cli import streams, terminal
 from mannerly.cli.options import JobName, Store, option, stored_job, switch
 from mannerly.errors import UsageError
 from mannerly.text import counted
@@ -32,6 +33,9 @@ def export(
         Path | None, option("DIR", "Save the downloads here, and add the column `file`.")
     ] = None,
     since: Annotated[str | None, option("TIME", _SINCE)] = None,
+    changes: Annotated[
+        str | None, option("READER", "Only what this reader, by any name you choose, has not had yet.")
+    ] = None,
     workers: Annotated[
         int | None, option("N", "The most processes for the text. Default: one for each core.")
     ] = None,
@@ -50,9 +54,11 @@ def export(
       mannerly export --chunks 2000 -o chunks.jsonl
       mannerly export --links -o pages/
       mannerly export --since 2026-05-01
+      mannerly export --changes search-index
     """
+    from mannerly.export.changes import Changes
     from mannerly.export.downloads import save_downloads
-    from mannerly.export.files import check_target
+    from mannerly.export.files import check_target, is_archive
     from mannerly.export.rows import Rows
     from mannerly.export.texts import workload
     from mannerly.gate.settings import Settings
@@ -61,14 +67,19 @@ def export(
 
     settings = Settings(workers=workers, cluster=cluster)
     if output and _is_folder(output):
-        if since or text == "plain" or chunks is not None:
+        if since or changes is not None or text == "plain" or chunks is not None:
             raise UsageError(
-                "A folder gets every page, whole, as Markdown. Leave out --since, --text and --chunks."
+                "A folder gets every page, whole, as Markdown. "
+                "Leave out --since, --changes, --text and --chunks."
             )
         text = "markdown"
     elif output:
         check_target(Path(output))
     text = text or ("markdown" if links or chunks is not None else None)
+    if changes is not None and (since or (output and is_archive(Path(output)))):
+        raise UsageError(
+            "--changes gives rows from where its reader is. Leave out --since, and write no WARC."
+        )
     if (workers or cluster) and not text:
         raise UsageError("Workers take only the main text. Add --text, or leave out --workers and --cluster.")
     with stored_job(store, job) as (db, stored):
@@ -78,10 +89,23 @@ def export(
             advice = "" if saved else " To collect some, crawl with --types, like --types 'image/*'."
             terminal.say(f"Saved {counted(len(saved), 'download')} in {files}.{advice}")
         with open_pool(workload(db, stored) if text else 0, settings.workers, settings.cluster) as pool:
+            if changes is None:
+                _write(
+                    Rows(
+                        db, stored, text=text, since=after, files=saved, pool=pool, links=links, chunks=chunks
+                    ),
+                    output,
+                )
+                return
             _write(
-                Rows(db, stored, text=text, since=after, files=saved, pool=pool, links=links, chunks=chunks),
+                unseen := Changes(
+                    db, stored, changes, text=text, files=saved, pool=pool, links=links, chunks=chunks
+                ),
                 output,
             )
+            sys.stdout.flush()
+            if output or streams.is_output_read():
+                unseen.advance()
 
 
 def _is_folder(output: str) -> bool:

@@ -12,9 +12,9 @@ from mannerly.crawler.worker import Stop, patiently, work
 from mannerly.errors import JobError, StoreError
 from mannerly.gate.plan import Plan
 from mannerly.gate.settings import Settings
-from mannerly.job import Job
+from mannerly.job import Job, secrets
 from mannerly.rules.reasons import Code
-from mannerly.store import Database, frontier, overview, revisits, running, runs
+from mannerly.store import Database, frontier, overview, policies, revisits, running, runs
 from mannerly.store.jobs import StoredJob
 
 
@@ -26,6 +26,7 @@ def check(job: Job, settings: Settings) -> None:
     job.require_contact(source.oauth.token_url for source in job.source if source.oauth)
     if settings.cluster is None:  # a cluster's workers have secrets of their own
         job.check_environment()
+    secrets.expand(job.notify or "")
 
 
 @contextmanager
@@ -34,8 +35,8 @@ def begin(db: Database, job: Job, settings: Settings) -> Iterator[tuple[StoredJo
     stored, run_id = running.begin(db, job, settings.links and digest_of(settings.links))
     try:
         seed(db, Plan(db, stored.id))
-        if settings.revisit is not None:
-            revisits.begin(db, stored, settings.revisit)
+        revisits.begin(db, stored, settings.revisit)
+        policies.doubt_denials(db, stored)
         frontier.reopen(db, stored.id)
         yield stored, run_id
     finally:

@@ -11,12 +11,17 @@ from mannerly.crawler.links import LinksCallback
 from mannerly.crawler.reread import Rereader
 from mannerly.crawler.sender import CrawlSender
 from mannerly.errors import StoreAway
-from mannerly.gate.send import Sender
+from mannerly.gate.send import FetchResult, Sender
 from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Turn
 from mannerly.gate.worker import POLL, SHORTEST_OUTAGE, Worker
 from mannerly.net.transport import Transport
+from mannerly.rules.reasons import Code
 from mannerly.store import Database, open_store, queues
+
+FIRST_LOOK_UP_PATIENCE = 30.0
+"""Seconds for which names may fail before any host has answered. They may simply be wrong."""
+OFFLINE_REST = 1.0
 
 log = logging.getLogger("mannerly")
 
@@ -29,6 +34,8 @@ class Crawler(Worker):
         self._grants = Grants(place, settings.max_wait, self._wake_from_side)
         self._deadline = time.monotonic() + settings.max_time
         self._callback = LinksCallback(settings.links) if settings.links else None
+        self._offline_since: float | None = None
+        self._rests_until, self._has_answer = 0.0, False
         self._rereader = Rereader(db, self.gate, self._callback, self._wake_from_side)
 
     async def run(self) -> None:
@@ -43,11 +50,12 @@ class Crawler(Worker):
         return self._callback.failure if self._callback else None
 
     def make_sender(self, transport: Transport) -> Sender:
-        return CrawlSender(transport, self._side, self._callback)
+        return CrawlSender(transport, self._side, self._callback, was_served=bool(self.served))
 
     def after_turn(self, turn: Turn) -> None:
         plan = self.gate.plan
         for fetched in turn.settled:
+            self._note_resolver(fetched)
             if fetched.epoch == plan.epoch:
                 self._sender.seen(plan).remember(fetched.parsed.seen)
         if self._callback and turn.settled:
@@ -55,7 +63,7 @@ class Crawler(Worker):
             self.wake()
 
     def has_room(self) -> bool:
-        return not self._rereader.is_behind
+        return not self._rereader.is_behind and time.monotonic() >= self._rests_until
 
     def between_turns(self) -> bool:
         if time.monotonic() >= self._deadline or self._callback_failure:
@@ -69,6 +77,9 @@ class Crawler(Worker):
         due_at, is_busy = queues.outlook(self.db, self.job_id)
         if self.no_proxy_since and time.monotonic() - self.no_proxy_since > max_wait:
             return True
+        patience = max_wait if self._has_answer else min(max_wait, FIRST_LOOK_UP_PATIENCE)
+        if self._offline_since and time.monotonic() - self._offline_since > patience:
+            return True
         if is_busy or (due_at is not None and due_at - self.db.now() <= max_wait):
             return False
         if not self._rereader.has_work():
@@ -76,6 +87,15 @@ class Crawler(Worker):
         if not self._rereader.is_reading:
             self.wake()
         return False
+
+    def _note_resolver(self, fetched: FetchResult) -> None:
+        if fetched.response.status is not None:
+            self._offline_since, self._has_answer = None, True
+        elif fetched.verdict.code is Code.NO_RESOLVER:
+            if not self._offline_since:
+                log.warning("No name can be looked up (%s). Waiting for the network.", fetched.verdict.reason)
+            self._offline_since = self._offline_since or time.monotonic()
+            self._rests_until = time.monotonic() + OFFLINE_REST
 
     def _wake_from_side(self) -> None:
         with suppress(RuntimeError):  # the loop has ended

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import get_args
 
@@ -75,14 +75,21 @@ class Rows:
         """The pages that have given something so far."""
 
     def __iter__(self) -> Iterator[Row]:
+        for row in self.found():
+            self.count += 1
+            yield row if self._files is None else _with_file(row, self._files)
+
+    def found(self) -> Iterator[Row]:
         for source_id, maker in self.sources.items():
             if self.since is None:
-                found = self._present(source_id, maker)
+                yield from self._present(source_id, maker)
             else:
-                found = self._changes(source_id, maker, self.since)
-            for row in found:
-                self.count += 1
-                yield row if self._files is None else _with_file(row, self._files)
+                yield from self._changes(source_id, maker, self.since)
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether each row says how it has changed."""
+        return self.since is not None
 
     def pages(self) -> Iterator[StoredPage]:
         """Instead of the rows: the pages themselves, whether `match` takes them or not."""
@@ -96,6 +103,9 @@ class Rows:
                     self.count += 1
                     self.held.add(page.task_id)
                     yield page
+
+    def tally_source(self, source_id: int) -> None:
+        deque(self._present(source_id, self.sources[source_id]), maxlen=0)
 
     def tally(self) -> None:
         """Take the tallies without the rows."""
@@ -115,7 +125,7 @@ class Rows:
         found = [maker.specimen() for maker in self.sources.values()]
         if self._files is not None:
             found = [with_column(row, "file", "") for row in found]
-        return found if self.since is None else [_marked(row, Change.ADDED) for row in found]
+        return [marked(row, Change.ADDED) for row in found] if self.has_changes else found
 
     def record(self, place: str) -> list[str]:
         """Have the store remember where the rows so far have gone. Returns the URLs taken down meanwhile."""
@@ -153,6 +163,12 @@ class Rows:
             self.held.add(joined.task_id)
 
     def _read_listings(self, source_id: int, maker: SourceRows, moment: float | None) -> None:
+        self._join(source_id, maker, lambda task_ids: pages.among(self.db, source_id, task_ids, moment))
+
+    def _join(
+        self, source_id: int, maker: SourceRows, read: Callable[[list[int]], Iterable[StoredPage]]
+    ) -> None:
+        """`read` gives the pages of a listing's tasks, in their order."""
         if not maker.listings:
             return
         for url, target in listings.redirects(self.db, source_id):
@@ -160,7 +176,7 @@ class Rows:
         places = {one.task_id: one for one in maker.listings.in_order(listings.places(self.db, source_id))}
         for place in places.values():
             maker.listings.expect(place)
-        for page in pages.among(self.db, source_id, list(places), moment):
+        for page in read(list(places)):
             maker.listings.read(places[page.task_id], document_of(page.view()).content)
 
     def _rows(self, maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[tuple[int, Row]]:
@@ -183,7 +199,7 @@ class Rows:
         db, bodies = self.db, maker.needs_bodies
         for url in filter(maker.wants, pages.erased_since(db, source_id, since)):
             blank = dict.fromkeys(maker.specimen())
-            yield _marked(blank | {"url": url, "source": maker.source.name}, Change.DROPPED)
+            yield marked(blank | {"url": url, "source": maker.source.name}, Change.DROPPED)
 
         # An item with a key may have moved to or from any page, and a listing may change any row.
         takes_all = bool(maker.key or maker.listings)
@@ -200,7 +216,7 @@ class Rows:
             new = pages.changed_since(db, source_id, since, with_bodies=bodies)
         for change, (task_id, row) in differences(before, self._versions(maker, new)):
             self._hold(maker, task_id, row)
-            yield _marked(row, change)
+            yield marked(row, change)
 
 
 def _with_file(row: Row, files: Mapping[str, str]) -> Row:
@@ -211,5 +227,5 @@ def _with_file(row: Row, files: Mapping[str, str]) -> Row:
     )
 
 
-def _marked(row: Row, change: Change) -> Row:
+def marked(row: Row, change: Change) -> Row:
     return {"change": None} | with_column(row, "change", change.value)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import blake2b
 from typing import Generic, Literal, NamedTuple, TypeVar
+from zlib import crc32
 
 from mannerly.errors import UsageError
 from mannerly.export import chunk_rows
@@ -84,12 +85,26 @@ class Tally:
     records: int = 0
     rows: int = 0
     """The records, less those whose key had been seen."""
+    digest: int = 0
+    """A sum over the rows' contents, which changes when any of them does."""
     filled: Counter[str] = field(default_factory=Counter)
     """By field: how many records had a value."""
     problems: Counter[str] = field(default_factory=Counter)
     """By field."""
     examples: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """By field: a URL, and what is wrong there."""
+
+    def plus(self, other: "Tally", times: int = 1) -> "Tally":
+        """Of two that have no problems."""
+        filled = Counter(
+            {name: self.filled[name] + times * other.filled[name] for name in {**self.filled, **other.filled}}
+        )
+        sums = (
+            getattr(self, name) + times * getattr(other, name)
+            for name in ("pages", "records", "rows", "digest")
+        )
+        pages, records, rows, digest = sums
+        return Tally(pages, records, rows, digest, +filled)
 
     def note(self, url: str, record: Record) -> None:
         self.records += 1
@@ -132,6 +147,15 @@ class SourceRows:
         self._keys: set[bytes] = set()
         self._listed: set[bytes] = set()
         self._told: set[NoText] = set()
+
+    @property
+    def is_by_page(self) -> bool:
+        """Whether each page's rows are the same whatever other pages there are."""
+        return not (
+            self.key
+            or self.listings
+            or (self._extract and self._extract.each and self.source.kind == "pages")
+        )
 
     @property
     def needs_bodies(self) -> bool:
@@ -186,6 +210,7 @@ class SourceRows:
                 if key:
                     self._keys.add(key)
                 self.tally.rows += 1
+                self.tally.digest += crc32(repr([row[name] for name in row if name != "fetched_at"]).encode())
                 if not self._chunks:
                     yield row
                 elif isinstance(text, MainText):

@@ -6,7 +6,7 @@ from itertools import chain
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
 from mannerly.rules.tasks import Link, ParseResult, Role, Task
-from mannerly.store import frontier, onward, rereads
+from mannerly.store import frontier, onward, rereads, revisits
 from mannerly.store.frontier import Placed
 from mannerly.store.lanes import Lanes
 from mannerly.store.unit import UnitOfWork
@@ -59,6 +59,8 @@ def follow(
     if began:
         frontier.revive(unit, chain(led_to, placed), began)
         frontier.note_linked(unit, placed)
+        ends = [task for task, parsed in found if task.shape and not (parsed.onward and parsed.onward.page)]
+        revisits.check_later_pages(unit, ends, began)
 
 
 def _ways_may_cross(plan: SourcePlan) -> bool:

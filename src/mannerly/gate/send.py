@@ -55,6 +55,8 @@ class FetchResult:
     robots: Robots | None = None
     callback_headers: Headers | None = None
     """Set if a user's function is to see the page once it is stored."""
+    is_outage: bool = False
+    """Once its budget is told: it failed as its whole host does, and so its URL is not to blame."""
     next_gap: float = 0.0
     """Once it is settled: the seconds until its budget opens again, quotas aside."""
 
@@ -85,7 +87,7 @@ class Sender:
         with self.reserving(request):
             response = await self.transport.fetch(request)
             hide_secrets(response, source.secrets + spellings_of([token.value]) if token else source.secrets)
-            verdict = _judge(response, ticket.task, source)
+            verdict = self.judge(response, ticket.task, source)
             if token:
                 verdict = self.tokens.judge(token, ticket.task.id, response.status, verdict)
             fetched = FetchResult(ticket, response, verdict, revision=source.revision, epoch=plan.epoch)
@@ -141,6 +143,10 @@ class Sender:
                 request.url = urls.with_param(request.url, name, secrets.expand(value))
         return request
 
+    def judge(self, response: Response, task: Task, source: SourcePlan) -> Verdict:
+        verdict, status = judge(response, task.url, time.time()), response.status
+        return for_task(verdict, status, task, is_past_the_end=is_past_the_end(task, status, source.source))
+
     def find_links(
         self, plan: Plan, fetched: FetchResult, status: int, headers: Headers, body: bytes
     ) -> None:
@@ -172,6 +178,8 @@ class Sender:
 
     def _read(self, plan: Plan, fetched: FetchResult, body: bytes) -> None:
         ticket, response, result = fetched.ticket, fetched.response, fetched.verdict.result
+        if ticket.task.role is Role.CHECK:
+            return
         status, headers = response.status or 0, response.headers
         if result is Result.UNCHANGED and ticket.stored:
             status, headers = ticket.stored.status, _freshened(ticket.stored.headers, headers)
@@ -189,11 +197,6 @@ class Sender:
             self.find_links(plan, fetched, status, headers, body)
         if (flaw := fetched.parsed.flaw) and (verdict := for_flaw(fetched.verdict, flaw)):
             fetched.verdict, fetched.capture, fetched.parsed = verdict, None, ParseResult()
-
-
-def _judge(response: Response, task: Task, source: SourcePlan) -> Verdict:
-    verdict, status = judge(response, task.url, time.time()), response.status
-    return for_task(verdict, status, task, is_past_the_end=is_past_the_end(task, status, source.source))
 
 
 def _conditions(headers: Headers) -> dict[str, str]:

@@ -9,18 +9,18 @@ from mannerly.gate.send import FetchResult
 from mannerly.model import TaskState
 from mannerly.parse import urls
 from mannerly.rules import budget as arithmetic
-from mannerly.rules import listing, redirects
+from mannerly.rules import listing, outage, redirects
 from mannerly.rules.budget import Effect, Outcome
-from mannerly.rules.reasons import Code
+from mannerly.rules.reasons import Code, code_of
 from mannerly.rules.redirects import MAX_POLICY_HOPS
 from mannerly.rules.robots import Robots
 from mannerly.rules.site import FORBIDDEN, rules_to_keep
 from mannerly.rules.tasks import POLICY_ROLES, Ending, Link, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, next_state
-from mannerly.store import bodies, budgets, captures, policies, takedowns, twins
+from mannerly.store import bodies, budgets, captures, frontier, policies, revisits, takedowns, tasks, twins
 from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
-from mannerly.store.task_rows import NEXT
+from mannerly.store.task_rows import NEXT, Where
 from mannerly.store.tasks import Event
 from mannerly.store.tickets import Ticket
 from mannerly.store.unit import UnitOfWork
@@ -64,13 +64,40 @@ class Settlement:
         self._stop_breeding(twins.like_their_forebears(db, known))
         for fetched in self._results:
             unit.budgets[fetched.ticket.budget_id].in_flight -= 1
+        down = self._spare_outages()
         captures.conclude(unit, Event.SETTLE, TaskState.RUNNING, self.updates)
+        if checks := [one.task.id for one in self.updates if one.task.role is Role.CHECK]:
+            tasks.delete(unit, Where("id = ANY($1)", checks))
+        for task in down:
+            frontier.add_check(unit, task)
+        revisits.schedule(unit, self._plan.stored, self.updates)
         for one in self.updates:
             if one.state is TaskState.QUEUED:
                 unit.wake_lane(one.task.lane_id)
         discovered.follow(unit, self._plan, self._lanes, self._found, self._placed)
         for fetched in self._policies:
             self._settle_policy(fetched)
+
+    def _spare_outages(self) -> list[Task]:
+        """Keep queued the tasks whose last attempt an outage took. Their hosts back off, and get a check."""
+        unit, down = self._unit, {}
+        tried = {one.ticket.task.id: one for one in self._results if one.is_outage}
+        for one in self.updates if tried and not self._plan.stored.transient else ():
+            is_spent = code_of(one.reason) in (Code.OUT_OF_ATTEMPTS, Code.OUT_OF_THROTTLES)
+            if is_spent and (fetched := tried.get(one.task.id)):
+                one.state, one.reason = TaskState.QUEUED, Code.RESPONSE.reason(what=fetched.verdict.reason)
+                one.attempts, one.throttles, one.due_at = one.task.attempts, one.task.throttles, unit.now
+                down[fetched.ticket.budget_id] = fetched
+        for budget_id, fetched in down.items():
+            budget = unit.budgets[budget_id]
+            if (
+                fetched.ticket.admitted_at >= budget.state.backoff_from
+                or budget.state.backoff_until <= unit.now
+            ):
+                budget.state = arithmetic.in_outage(
+                    budget.state, unit.now, random.random(), fetched.verdict.reason
+                )
+        return [fetched.ticket.task for fetched in down.values()]
 
     def _stop_breeding(self, copies: list[TaskUpdate]) -> None:
         """A catch-all page's relative links lead to ever new URLs of itself."""
@@ -165,7 +192,10 @@ def tell_budget(unit: UnitOfWork, plan: Plan, fetched: FetchResult) -> None:
         reason = f"{reason} for robots.txt"
     sent_at = ticket.sent_at or ticket.admitted_at
     outcome = Outcome(effect, sent_at, response.elapsed, ticket.task.id, verdict.wait, reason, is_policy)
-    outcome.retry = ticket.task.attempts > 0
+    outcome.retry, outcome.announced = ticket.task.attempts > 0, outage.is_announced(response, verdict.wait)
+    fetched.is_outage = outage.is_outage(
+        unit.budgets[ticket.budget_id].state, ticket.task, response, verdict.wait
+    )
     for budget_id in {ticket.budget_id, unit.budget_of.get(ticket.lane.id, ticket.budget_id)}:
         budget = unit.budgets[budget_id]
         budget.state = arithmetic.settled(budget.state, ticket.limits, outcome, unit.now, random.random())

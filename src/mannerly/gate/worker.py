@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import asdict
 from functools import partial
@@ -24,11 +24,12 @@ from mannerly.net.egress import ProxyConfig
 from mannerly.net.http.transport import HttpTransport
 from mannerly.net.memory import OUT_OF_MEMORY
 from mannerly.net.open_files import affordable_concurrency
+from mannerly.net.resolver import PROVEN_NAMES
 from mannerly.net.transport import SendGuard, Transport
 from mannerly.parse import urls
 from mannerly.rules.tasks import ParseResult, Role
 from mannerly.rules.verdict import Result, Verdict
-from mannerly.store import Database, lanes
+from mannerly.store import Database, lanes, overview
 from mannerly.store.database import Locked
 from mannerly.store.queues import Lane
 from mannerly.store.tickets import Ticket
@@ -53,6 +54,7 @@ class Worker:
     def __init__(self, db: Database, job_id: int, settings: Settings) -> None:
         self.db, self.job_id, self.settings = db, job_id, settings
         self.gate = Gate(db, job_id)
+        self.served = overview.served_hosts(db, job_id, PROVEN_NAMES)
         self.is_stopping = False
         self.no_proxy_since: float | None = None
         self._concurrency = affordable_concurrency(settings.concurrency)
@@ -97,7 +99,7 @@ class Worker:
         return False
 
     async def run(self) -> None:
-        async with aclosing(_transport_for(self.gate.plan.job, self._concurrency)) as transport:
+        async with aclosing(_transport_for(self.gate.plan.job, self._concurrency, self.served)) as transport:
             self._sender = self.make_sender(transport)
             self._lease.take()
             self.db.be_patient(LOCK_PATIENCE)
@@ -293,11 +295,12 @@ def _casts_doubt(fetched: FetchResult) -> bool:
     return fetched.verdict.result in _MAY_HOLD_BUDGET or fetched.ticket.task.role is Role.ROBOTS
 
 
-def _transport_for(job: Job, concurrency: int) -> Transport:
+def _transport_for(job: Job, concurrency: int, served: Sequence[str]) -> Transport:
     return HttpTransport(
         user_agent=job.user_agent,
         timeout=job.timeout,
         connect_timeout=job.connect_timeout,
         concurrency=concurrency,
         exits=[ProxyConfig(egress.name, egress.proxy, egress.region) for egress in job.egress],
+        served=served,
     )

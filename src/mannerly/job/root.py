@@ -16,6 +16,7 @@ from mannerly.job.keys import read_key
 from mannerly.job.mistakes import Mistake, Origin
 from mannerly.job.source import Source
 from mannerly.job.table import Paced, Table
+from mannerly.job.upkeep import Keep, Webhook
 from mannerly.job.values import Count, Duration, File, HostGlob, Many, Name, Network, Pace, Size, Switch, Text
 from mannerly.model import Purpose
 from mannerly.parse.urls import from_user, host, is_loopback, origin, target
@@ -157,6 +158,10 @@ class Job(Table, title="Mannerly job", json_schema_extra={"required": ["source"]
     )
     robots: Robots = Field(default_factory=Robots, description="How robots.txt is kept and read.")
     expect: Expect = Field(default_factory=Expect, description="What the rows must be like.")
+    notify: Webhook | None = Field(
+        default=None, description='Your own URL, as "${HOOK_URL}", which is told of each change of state.'
+    )
+    keep: Keep = Field(default_factory=Keep, description="How long old versions and the audit log are kept.")
     signing: Signing | None = Field(default=None, description="Sign requests with Web Bot Auth.")
     source: Many[Source] = Field(default=(), description="The sites, APIs and archives to collect.")
     budget: dict[Name, NamedBudget] = Field(default_factory=dict, description="Allowances shared by hosts.")

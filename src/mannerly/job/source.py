@@ -12,6 +12,7 @@ from mannerly.job.follow import Follow, FollowItems
 from mannerly.job.mistakes import Mistake
 from mannerly.job.sending import FormBody, Headers, JsonBody, OAuth, Params, url_without_secrets
 from mannerly.job.table import Paced, Table
+from mannerly.job.upkeep import Schedule
 from mannerly.job.values import (
     LONGEST_NAME,
     Count,
@@ -129,6 +130,10 @@ class Source(Paced):
     )
     max_pages: Count | None = Field(default=None, description="Stop after this many pages.")
     max_pages_per_host: Count | None = Field(default=None, description="The most pages from any one host.")
+    revisit: Schedule | None = Field(
+        default=None,
+        description='When to ask for a page again: "1d", or { min = "1h", max = "30d" } to learn it.',
+    )
     license: Prose | None = Field(
         default=None, description="The licence of the content: an SPDX id, or your words."
     )
@@ -180,6 +185,8 @@ class Source(Paced):
             raise Mistake(
                 'is only for an API or a data set; set kind to "api" or "warc", or leave it out', "permission"
             )
+        if self.kind == "warc" and self.revisit:
+            raise Mistake('is not for kind = "warc", whose records never change; leave it out', "revisit")
         if self.kind == "warc" and self.urls:
             raise Mistake('is not for kind = "warc"; list the WARC files in start', "urls")
         self._check_what_is_sent()

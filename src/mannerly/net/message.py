@@ -35,7 +35,7 @@ class Target(NamedTuple):
     def of(cls, url: str) -> "Target":
         parts = _URL.match(url)
         if not parts or _UNSENDABLE.search(url, 0, parts.end()) or int(parts[4] or 0) > 65535:
-            raise Failed(Fault.NO_SUCH_HOST, "the URL is not one that HTTP can ask for")
+            raise Failed(Fault.BAD_URL, "the URL is not one that HTTP can ask for")
         scheme, authority, host, port, path = parts.groups("")
         default_port = 443 if scheme == "https" else 80
         return cls(

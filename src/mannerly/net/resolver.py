@@ -4,8 +4,10 @@ import asyncio
 import socket
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
+from collections.abc import Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 
 from mannerly.model import Fault
@@ -17,11 +19,15 @@ MAX_ADDRESSES = 4  # of each family
 KEEP_SECONDS = 300.0
 KEEP_MISSING_SECONDS = 10.0
 
+PROVEN_NAMES = 3
+
 _MISSING = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME)}
 
 
 class Resolver:
-    def __init__(self) -> None:
+    def __init__(self, served: Iterable[str] = ()) -> None:
+        """`served` are hosts that have answered before."""
+        self._proven = deque((host for host in served if not _without_dns(host)), PROVEN_NAMES)
         self._known: OrderedDict[str, tuple[float, tuple[str, ...]]] = OrderedDict()
         self._asked: dict[str, asyncio.Future[tuple[str, ...]]] = {}
         self._slots = asyncio.Semaphore(MAX_LOOK_UPS)
@@ -42,9 +48,30 @@ class Resolver:
         if until > time.monotonic():
             return found
         if host not in self._asked:
-            self._asked[host] = asyncio.create_task(self._on_a_thread(host))
+            self._asked[host] = asyncio.create_task(self._checked(host))
             self._asked[host].add_done_callback(partial(self._remember, host))
         return await asyncio.shield(self._asked[host])  # one caller's time-out must not fail the others
+
+    async def _checked(self, host: str) -> tuple[str, ...]:
+        """A failure is the host's own only if a name that had an address still has one."""
+        try:
+            found = await self._on_a_thread(host)
+        except Failed as failure:
+            if failure.fault is Fault.NO_RESOLVER and await self._is_working():
+                raise Failed(Fault.TIMEOUT, str(failure)) from None
+            raise
+        if found and host not in self._proven:
+            self._proven.append(host)
+        elif not found and self._proven and not await self._is_working():
+            raise Failed(Fault.NO_RESOLVER, f"the DNS resolver knows neither {host} nor names that it knew")
+        return found
+
+    async def _is_working(self) -> bool:
+        for host in [*self._proven]:
+            with suppress(Failed):
+                if await self._on_a_thread(host):
+                    return True
+        return False
 
     async def _on_a_thread(self, host: str) -> tuple[str, ...]:
         """Not an executor's: that holds up the exit, and takes no work once the main thread has ended."""
@@ -65,7 +92,8 @@ class Resolver:
         del self._asked[host]
         if asked.cancelled() or asked.exception():
             return
-        found = asked.result()
+        if not ((found := asked.result()) or self._proven):  # the resolver may just be offline
+            return
         self._known[host] = time.monotonic() + (KEEP_SECONDS if found else KEEP_MISSING_SECONDS), found
         self._known.move_to_end(host)
         if len(self._known) > MAX_NAMES:
@@ -97,7 +125,7 @@ def _look_up(host: str) -> tuple[str, ...]:
             socket.socket().close()  # a resolver that could open no socket also says "no such name"
             if error.errno in _MISSING:
                 return ()
-            raise Failed(Fault.TIMEOUT, f"the DNS resolver gave no answer for {host}") from None
+            raise Failed(Fault.NO_RESOLVER, f"the DNS resolver gave no answer for {host}") from None
     except OSError as error:
         raise explain_os_error(error) from None
     found = list(dict.fromkeys(str(record[4][0]) for record in records))

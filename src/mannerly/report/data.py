@@ -1,7 +1,7 @@
 """What a job has collected: how full its fields are, and what its runs ended with."""
 
 from mannerly.report import words
-from mannerly.report.parts import Badge, Quantity, Section, Table, Text, Tone
+from mannerly.report.parts import Badge, Figure, Figures, Quantity, Section, Table, Text, Tone
 from mannerly.report.snapshot import JobSnapshot
 from mannerly.store.runs import Run
 from mannerly.units import spoken_duration
@@ -23,6 +23,18 @@ def fields(snapshot: JobSnapshot) -> Section:
     ]
     table = Table(["field", "rows with a value", "share"], rows[:MOST_FIELDS])
     return Section("fields", "Fields", [table, *words.the_rest(len(rows[MOST_FIELDS:]))] if rows else [])
+
+
+def schedule(snapshot: JobSnapshot) -> Section:
+    found = snapshot.findings
+    if not found.next_due:
+        return Section("schedule", "Revisits", [])
+    wait = found.next_due - snapshot.status.now
+    figures = [
+        Figure("Next", f"in {spoken_duration(wait)}" if wait > 0 else "now", words.moment(found.next_due)),
+        *(Figure(f"Within {span}", f"{count:,}", "URLs are due") for span, count in found.due.items()),
+    ]
+    return Section("schedule", "Revisits", [Figures(figures)])
 
 
 def runs(snapshot: JobSnapshot) -> Section:

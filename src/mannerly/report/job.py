@@ -52,6 +52,7 @@ def job_page(
     sections = [
         _progress(snapshot),
         attention(snapshot, store),
+        data.schedule(snapshot),
         data.fields(snapshot),
         data.runs(snapshot),
         traffic(timeline, spans),

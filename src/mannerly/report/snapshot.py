@@ -11,12 +11,12 @@ from mannerly.model import BudgetState, TaskState
 from mannerly.report.timeline import PAGES, Column, Columns, Timeline, count_into, grid
 from mannerly.status.job import Status, status_of, time_left
 from mannerly.status.judgement import Judgement, judgement_of
-from mannerly.store import Database, overview, runs, traffic
+from mannerly.store import Database, overview, revisits, runs, traffic
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Group
 from mannerly.store.runs import Run
 from mannerly.store.traffic import SLICE
-from mannerly.units import MINUTE
+from mannerly.units import DAY, HOUR, MINUTE
 
 SHARE_OF_TIME = 0.05
 """How much of the store's time each reading may take, however often it is asked for."""
@@ -34,6 +34,7 @@ RATE_WINDOW = MINUTE
 MOST_REASONS = 5
 MOST_RUNS = 10
 
+_SPANS = {"an hour": HOUR, "a day": DAY, "a week": 7 * DAY}
 _WITHOUT_PAGE = [state for state in TaskState if state not in ("queued", "running", "done")]
 
 
@@ -97,6 +98,9 @@ class Findings(NamedTuple):
     reasons: list[tuple[TaskState, Group]]
     endings: list[Group]
     time_worked: float
+    next_due: float | None
+    due: dict[str, int]
+    """How many URLs are to be asked for again within each span."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,10 +181,9 @@ def _findings(db: Database, stored: StoredJob, status: Status) -> Findings:
         for group in overview.reasons(db, stored.id, state, MOST_REASONS)
     ]
     judged = judgement_of(db, stored, is_running=bool(status.workers))
-    return Findings(
-        judged,
-        runs.latest(db, stored.id, MOST_RUNS),
-        reasons,
-        overview.endings(db, stored.id),
-        traffic.time_worked(db, stored.id),
-    )
+    next_due = revisits.next_due(db, stored)
+    due = {
+        name: revisits.count_due(db, stored, status.now + span) for name, span in _SPANS.items() if next_due
+    }
+    endings, worked = overview.endings(db, stored.id), traffic.time_worked(db, stored.id)
+    return Findings(judged, runs.latest(db, stored.id, MOST_RUNS), reasons, endings, worked, next_due, due)

@@ -38,6 +38,7 @@ __all__ = [
     "Outcome",
     "admitted",
     "departed",
+    "in_outage",
     "merged",
     "needs_departure",
     "opening",
@@ -85,6 +86,8 @@ class Outcome:
     """robots.txt and the like, which sites often cache or exempt from their limits."""
     retry: bool = False
     """Its URL has failed before."""
+    announced: bool = False
+    """A 503 with Retry-After, which ends by itself."""
 
 
 def settled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jitter: float) -> Budget:
@@ -111,6 +114,13 @@ def settled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jitter
     if effect is Effect.OVERLOADED:
         return _troubled(_overloaded(budget, limits, outcome, now), outcome, now, jitter)
     return _refused(budget, outcome)
+
+
+def in_outage(budget: Budget, now: float, jitter: float, cause: str) -> Budget:
+    """Its host is down, so each try waits twice as long as the one before."""
+    wait = _backoff(budget.outage_backoffs, jitter)
+    budget = budget._replace(backoff_from=now, outage_backoffs=budget.outage_backoffs + 1)
+    return _held(budget, now, wait, f"the site is down ({cause or 'no response'})")
 
 
 def unpaused(budget: Budget) -> Budget:
@@ -177,6 +187,8 @@ def _throttled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jit
         learnt, outcome.sent_at, now, min(wait, LONGEST), _ceiling(limits)
     )
     budget = budget._replace(answered_at=now, learnt=learnt, backoff_from=now, throttles=budget.throttles + 1)
+    if budget.throttles >= THROTTLES_TO_PAUSE and outcome.announced:
+        return in_outage(budget, now, jitter, cause)
     if budget.throttles >= THROTTLES_TO_PAUSE:
         return _paused(budget, f"throttled {budget.throttles} times in a row ({cause})")
     return budget

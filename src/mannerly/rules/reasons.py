@@ -95,7 +95,7 @@ SENTENCES = {
     Code.SOFT_404: "a not-found page with status 200",
     Code.TWIN: "it gave the same answer as many other URLs; its earlier page is kept",
     Code.SET_ASIDE: "the job no longer asks for it",
-    Code.SUPERSEDED: "its listing or redirect no longer leads to it",
+    Code.SUPERSEDED: "its listing was started again",
     Code.LEFT_OUT: "the job's filters now leave it out",
     Code.HOST_IS_FULL: "its host has `max_pages_per_host` pages",
     Code.NOT_A_PAGE: "a policy file, a sitemap or a feed",

@@ -91,6 +91,9 @@ class Site:
             return self.closed
         if not self.robots.allows(url):
             return str(self.robots.ruling(url))
+        return self.opt_out(url, agent, purpose, now)
+
+    def opt_out(self, url: str, agent: str, purpose: Purpose | None, now: float) -> str | None:
         if purpose:
             verdict = rights.judge(purpose, rights.signals(url, agent=agent, site=self.policy, now=now))
             if not verdict.allowed:

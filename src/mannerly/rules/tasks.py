@@ -25,6 +25,7 @@ class Role(StrEnum):
     ARCHIVED = "archived"  # from a WARC file, never requested
     OWN = "own"  # asked for by a user's own code
     PROBE = "probe"  # judged against the policy files, and never sent
+    CHECK = "check"  # a page that was served, asked for only to see whether its host is up
     ROBOTS = "robots"
     TDMREP = "tdmrep"
     RSL = "rsl"
@@ -183,6 +184,7 @@ class ParseResult:
     title: str | None = None
     flaw: Reason | None = None  # why the response is of no use, which fails the task
     note: Reason | None = None
+    content: str = ""  # a digest of its rows or text, where revisits are learnt
     items: str | None = None  # of a listing's page: the digest of its items, a space, and its shape
     seen: dict[str, bool] = field(default_factory=dict)  # hrefs that need no second look once this is stored
 

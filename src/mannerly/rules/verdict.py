@@ -61,6 +61,8 @@ _BY_FAULT = {
     Fault.TOO_LARGE: Result.FAILED,
     Fault.CERTIFICATE: Result.FAILED,
     Fault.NO_SUCH_HOST: Result.FAILED,
+    Fault.BAD_URL: Result.FAILED,
+    Fault.NO_RESOLVER: Result.ERROR,
     Fault.UNWANTED_TYPE: Result.SKIPPED,
     Fault.PRIVATE_ADDRESS: Result.BARRED,
     Fault.NO_LIVE_PROXY: Result.NOT_SENT,
@@ -97,7 +99,8 @@ class NextState:
 def judge(response: Response, url: str, now: float) -> Verdict:
     status = response.status
     if status is None:
-        return Verdict(_BY_FAULT[response.fault or Fault.DROPPED], response.detail)
+        code = Code.NO_SUCH_HOST if response.fault is Fault.NO_SUCH_HOST else Code.RESPONSE
+        return Verdict(_BY_FAULT[response.fault or Fault.DROPPED], response.detail, code=code)
     asked = headers.retry_after(response.headers, now)
     wait = headers.spent_limit(response.headers, now) if asked is None else asked
     if kind := challenge(status, response.headers, response.body):

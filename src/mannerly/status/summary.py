@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mannerly.export import files
+from mannerly.export import counting, files
 from mannerly.export.rows import Rows
 from mannerly.model import TaskState
-from mannerly.status import judgement
+from mannerly.status import events, judgement
 from mannerly.status.judgement import Judgement
 from mannerly.status.problem import Problem
-from mannerly.store import Database, chains, deliveries, overview, runs, twins
+from mannerly.store import Database, chains, deliveries, keeping, opt_outs, overview, runs, twins
 from mannerly.store.jobs import StoredJob
 
-__all__ = ["Problem", "Summary", "conclude", "interruption"]
+__all__ = ["Problem", "Summary", "clear_kept_file", "conclude", "conclude_cycle", "interruption"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +39,29 @@ class Summary:
 
 
 def conclude(db: Database, stored: StoredJob, run_id: int, tolerate: float, output: Path | None) -> Summary:
+    return _conclude(db, stored, run_id, tolerate, output)[0]
+
+
+def conclude_cycle(
+    db: Database, stored: StoredJob, run_id: int, tolerate: float
+) -> tuple[Summary, int | None]:
+    """For `watch`. Also gives a digest of the rows, if they meet the expectations."""
+    return _conclude(db, stored, run_id, tolerate, None)
+
+
+def _conclude(
+    db: Database, stored: StoredJob, run_id: int, tolerate: float, output: Path | None
+) -> tuple[Summary, int | None]:
+    opt_outs.apply(db, stored)
     chains.prune(db, stored)
     twins.regroup(db, stored, runs.last_good_at(db, stored.id))
     rows, written = Rows(db, stored), None
-    is_apart = output is None or files.is_archive(output)  # a WARC file gets pages, so the rows need a pass
+    is_apart = output is None or files.is_archive(output)  # a WARC file gets pages, so the rows need a count
 
     @cache
     def judged() -> Judgement:
         if is_apart:
-            rows.tally()
+            counting.count(rows)
         return judgement.judge(db, stored, rows, tolerate)
 
     if output:
@@ -55,20 +69,24 @@ def conclude(db: Database, stored: StoredJob, run_id: int, tolerate: float, outp
             output, Rows(db, stored) if is_apart else rows, lambda: judged().meets_expectations
         )
         if written != output:
-            _clear_takedowns(db, stored, output)
+            clear_kept_file(db, stored, output)
     judgement.record(db, stored, run_id, judged(), tolerate)
-    return _summary(db, stored, rows.count, judged().problems, written)
+    digest = sum(maker.tally.digest for maker in rows.sources.values())
+    events.notify(db, stored, judged(), digest)
+    keeping.trim(db, stored)
+    summary = _summary(db, stored, rows.count, judged().problems, written)
+    return summary, digest if judged().meets_expectations else None
 
 
 def interruption(db: Database, stored: StoredJob) -> Summary:
     return _summary(db, stored, 0, (), None, interrupted=True)
 
 
-def _clear_takedowns(db: Database, stored: StoredJob, kept: Path) -> None:
-    """A file that is kept must not keep what has been taken down. It is written again without that."""
-    if delivered := deliveries.latest(db, os.path.realpath(kept)):
+def clear_kept_file(db: Database, stored: StoredJob, kept: Path) -> None:
+    """A file that is kept must not keep what a takedown or an opt-out has removed. It is written again."""
+    if kept.exists() and (delivered := deliveries.latest(db, os.path.realpath(kept))):
         made_at, held = delivered
-        if deliveries.taken_down(db, held):
+        if deliveries.taken_down(db, held) or opt_outs.any_among(db, stored.id, held):
             files.write(kept, Rows(db, stored, as_of=made_at))
 
 

@@ -122,7 +122,7 @@ def quotas_free_at(db: Database, spent: Mapping[int, tuple[int, Limits]], now: f
 
 def _left_by(db: Database, budget_ids: list[int], debit: int) -> dict[int, float]:
     """The latest time at which each one's request can have set out, or left a proxy. Not one in flight."""
-    return dict(
+    found: dict[int, float] = dict(
         db.rows(
             """SELECT charged_to, sent_at + CASE WHEN outcome = 'lost' OR egress IS NOT NULL
                                                  THEN elapsed_ms / 1000.0 ELSE 0 END
@@ -130,6 +130,11 @@ def _left_by(db: Database, budget_ids: list[int], debit: int) -> dict[int, float
             *(budget_ids, debit),
         )
     )
+    # `keep` deletes only lines whose windows have passed.
+    sql = """SELECT id FROM budget WHERE id = ANY($1)
+             AND (SELECT min(debit) FROM request WHERE charged_to = budget.id AND debit >= $2) > $2"""
+    missing = [one for one in budget_ids if one not in found]
+    return found | dict.fromkeys(db.column(sql, missing, debit) if missing else (), 0.0)
 
 
 def _host_in(text: str) -> str:

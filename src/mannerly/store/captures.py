@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mannerly.model import Headers, TaskState
-from mannerly.rules.reasons import Reason
+from mannerly.rules.reasons import Code, Reason, code_of
 from mannerly.rules.tasks import ParseResult, Task
 from mannerly.store import bodies, tasks
 from mannerly.store.bodies import Body
@@ -146,7 +146,8 @@ def _leaves_record(one: TaskUpdate) -> bool:
 
 
 def _loses_page(one: TaskUpdate) -> bool:
-    return one.state in (TaskState.GONE, TaskState.REMOVED) or one.parsed.redirect is not None
+    is_ended = one.state in (TaskState.GONE, TaskState.REMOVED) or code_of(one.reason) == Code.OPT_OUT
+    return is_ended or one.parsed.redirect is not None
 
 
 def _capture_row(one: TaskUpdate, now: float) -> tuple[object, ...]:

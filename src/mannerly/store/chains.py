@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mannerly.model import TaskState
 from mannerly.rules import chains
 from mannerly.rules.chains import Node, Unreached
-from mannerly.rules.reasons import Code, Note
+from mannerly.rules.reasons import Code, Note, Reason
 from mannerly.rules.tasks import Role, Trail, task_key
 from mannerly.store import captures
 from mannerly.store.captures import TaskUpdate
@@ -15,6 +15,7 @@ from mannerly.store.task_rows import TASK_COLUMNS, task_from
 from mannerly.store.tasks import TRANSITIONS, Event
 from mannerly.store.unit import UnitOfWork, transaction
 
+_UNREACHED = Reason(Code.SUPERSEDED, "its listing or redirect no longer leads to it")
 _IS_CHAINED = "source_id = $1 AND (trail IS NOT NULL OR items IS NOT NULL)"
 _COLUMNS = "id, parent_id, key, url, state, onward, items, gives_rows, role, page, trail, linked"
 _IS_WANTED = f"coalesce(reason_code, '') NOT IN ('{Code.SUPERSEDED}', '{Code.SET_ASIDE}')"
@@ -79,10 +80,6 @@ def _drop(unit: UnitOfWork, nodes: Sequence[Node]) -> None:
     ids = [node.id for node in nodes if node.state in TRANSITIONS[Event.DROP].before]
     rows = unit.db.rows(f"SELECT {TASK_COLUMNS}, state FROM task WHERE id = ANY($1)", ids) if ids else []
     for state in {row[-1] for row in rows}:
-        dropped = [
-            TaskUpdate(task_from(row), TaskState.GONE, Code.SUPERSEDED.reason())
-            for row in rows
-            if row[-1] == state
-        ]
+        dropped = [TaskUpdate(task_from(row), TaskState.GONE, _UNREACHED) for row in rows if row[-1] == state]
         captures.conclude(unit, Event.DROP, TaskState(state), dropped)
     unit.db.run("UPDATE task SET role = 'link', page = 0, trail = NULL WHERE id = ANY($1)", ids)

@@ -40,7 +40,8 @@ def forget(db: Database, job_id: int, older_than: float | None = None) -> Forgot
             _drop(unit, f"{_MAY_GO} AND {_FETCHED_AT} <= $2", job_id, now - older_than, requeue=is_running)
         _drop_earlier_versions(db, job_id, now - (older_than or 0.0))
         freed = bodies.of(db).sweep()
-        _tidy(unit, job_id)
+        if older_than is None or unit.counts:  # which is empty if no task was dropped
+            _tidy(unit, job_id)
         in_flight = db.value("SELECT coalesce(sum(running), 0) FROM lane WHERE job_id = $1", job_id)
         return Forgotten(before - _pages(db, job_id), freed, in_flight, is_running)
 

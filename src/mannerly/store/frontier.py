@@ -6,14 +6,15 @@ from collections.abc import Iterable, Sequence
 from itertools import compress, groupby
 from operator import attrgetter
 
-from mannerly.model import TaskState
-from mannerly.rules.tasks import OUTRANKS, SITEMAP_ROLES, Ending, Link, Role
+from mannerly.model import RequestSpec, TaskState
+from mannerly.rules.tasks import OUTRANKS, SITEMAP_ROLES, Ending, Link, Role, Task
 from mannerly.store import lanes, tasks
 from mannerly.store.database import Database, Row
 from mannerly.store.task_rows import (
     AT_ONCE,
     FIRST,
     HAS_CONTEXT,
+    NEXT,
     OF_JOB,
     Where,
     reason_columns,
@@ -118,6 +119,14 @@ def revive(unit: UnitOfWork, links: Iterable[Placed], began: float) -> None:
         tasks.revisit_linked(
             unit, lane_id, TaskState.DONE, [(source_id, key, at) for key, at in changes if at]
         )
+
+
+def add_check(unit: UnitOfWork, failing: Task) -> None:
+    """Ask for a page that this task's lane has served. If it is served again, the task's URL is broken."""
+    sql = "SELECT url FROM task WHERE lane_id = $1 AND state = 'done' AND gives_rows AND spec IS NULL LIMIT 1"
+    if url := unit.db.value(sql, failing.lane_id):
+        link = Link(url, Role.CHECK, named=True, spec=RequestSpec(variant="check"))
+        add(unit, [(failing.source_id, failing.lane_id, None, link)], NEXT)
 
 
 def note_linked(unit: UnitOfWork, links: Iterable[Placed]) -> None:

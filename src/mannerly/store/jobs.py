@@ -5,11 +5,13 @@ import os
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import Any
 from unicodedata import normalize
 
 from mannerly.errors import UsageError
 from mannerly.job import Job, Source
 from mannerly.model import PLAIN_GET
+from mannerly.parse import urls
 from mannerly.rules.reasons import Code
 from mannerly.store import budgets, rereads, tasks
 from mannerly.store.database import Database
@@ -119,6 +121,16 @@ def note_listed(db: Database, source_id: int, edition: str) -> None:
         db.run("UPDATE source SET listed = $2 WHERE id = $1", source_id, edition)
 
 
+def notified(db: Database, job_id: int) -> str | None:
+    state: str | None = db.value("SELECT notified FROM job WHERE id = $1", job_id)
+    return state
+
+
+def note_notified(db: Database, job_id: int, state: str) -> None:
+    with db.transaction():
+        db.run("UPDATE job SET notified = $2 WHERE id = $1", job_id, state)
+
+
 def epoch(db: Database) -> int:
     return int(db.value("SELECT epoch FROM mannerly"))
 
@@ -157,10 +169,22 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
            ON CONFLICT (job_id, name) DO UPDATE SET active = TRUE RETURNING id, rules""",
         *(job_id, source.name, rules),
     )[0]
-    if rules != before:
+    if rules != before and _only_adds_starts(json.loads(before), json.loads(rules)):
+        db.run("UPDATE source SET rules = $2 WHERE id = $1", source_id, rules)
+    elif rules != before:
         db.run(
             "UPDATE source SET rules = $2, revision = revision + 1, reread = TRUE WHERE id = $1",
             *(source_id, rules),
         )
         rereads.reconsider(unit, source_id, source, json.loads(before)["start"])
     return bool(rules != before)
+
+
+def _only_adds_starts(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """In folders that were in scope already, so that no stored page leads anywhere new."""
+    old, new = set(before["start"]), set(after["start"])
+    if before | {"start": None} != after | {"start": None} or not old < new or after["kind"] == "warc":
+        return False
+    return {(urls.origin(url), urls.folder(url)) for url in new} == {
+        (urls.origin(url), urls.folder(url)) for url in old
+    }

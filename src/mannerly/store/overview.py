@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mannerly.model import PLAIN_GET, RequestSpec, TaskState
+from mannerly.parse import urls
 from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.tasks import task_key
 from mannerly.store.database import Database, Row
@@ -239,6 +240,11 @@ def holdings(db: Database, source_id: int) -> list[Holding]:
         source_id,
     )
     return [Holding(origin_id, url, bool(named), pages) for origin_id, url, named, pages in rows]
+
+
+def served_hosts(db: Database, job_id: int, most: int) -> list[str]:
+    sql = "SELECT url FROM lane JOIN origin ON origin.id = origin_id WHERE job_id = $1 AND pages > 0 LIMIT $2"
+    return [urls.host(f"{origin}/") for origin in db.column(sql, job_id, most)]
 
 
 def origin_id(db: Database, origin: str) -> int | None:

@@ -110,6 +110,18 @@ def among(db: Database, source_id: int, task_ids: list[int], moment: float | Non
         yield from sorted(found, key=lambda page: batch.index(page.task_id))
 
 
+def of_captures(db: Database, capture_ids: Sequence[int], *, with_bodies: bool) -> Iterator[StoredPage]:
+    """In this order, but for those that are erased."""
+    sql = f"""SELECT capture.id, {_columns("capture", with_bodies)}
+              FROM capture JOIN task ON task.id = task_id WHERE capture.id = ANY($1) AND digest IS NOT NULL"""
+    size = BATCH_WITH_BODIES if with_bodies else BATCH
+    for start in range(0, len(capture_ids), size):
+        wanted = list(capture_ids[start : start + size])
+        found = {row[0]: _page(row[1:]) for row in db.rows(sql, wanted)}
+        pages = [found[one] for one in wanted if one in found]
+        yield from _with_bodies(db, pages) if with_bodies else pages
+
+
 def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
     """The URLs of the pages that `of_source` gave at `moment`, and that a takedown has erased."""
     chosen = f"task.id, url FROM task JOIN {_EARLIER} WHERE {_EVER} AND {_IS_ERASED}"
@@ -118,7 +130,8 @@ def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
 
 def _still_wanted(with_bodies: bool) -> str:
     return f"""{_columns("earlier", with_bodies)} FROM task JOIN {_EARLIER}
-               WHERE {_EVER} AND NOT {_IS_ERASED} AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'"""
+               WHERE {_EVER} AND NOT {_IS_ERASED} AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'
+                 AND (task.gives_rows OR state <> 'denied')"""
 
 
 def _columns(capture: str, with_bodies: bool) -> str:

@@ -13,12 +13,13 @@ from mannerly.rules.tasks import Role, Task, Trail, policy_key
 from mannerly.rules.verdict import NextState
 from mannerly.store import bodies, tasks
 from mannerly.store.database import Database
+from mannerly.store.jobs import StoredJob
 from mannerly.store.task_rows import (
     FIRST,
     Where,
     reason_columns,
 )
-from mannerly.store.unit import UnitOfWork
+from mannerly.store.unit import UnitOfWork, transaction
 
 _FILES = """SELECT id, kind, url, fetched_at, status, digest, kept_since FROM policy
             WHERE origin_id = $1 AND {} ORDER BY id"""
@@ -117,6 +118,19 @@ def give_up(unit: UnitOfWork, task: Task, end: NextState) -> None:
 def subject_of(db: Database, task: Task) -> int:
     """The id of the origin whose file this task asks for, wherever redirects have taken it."""
     return int(db.value("SELECT origin_id FROM lane WHERE id = $1", task.trail.subject))
+
+
+def doubt_denials(db: Database, stored: StoredJob) -> None:
+    """Queue one denied URL of each lane whose robots.txt is stale. If that has changed, the rest follow."""
+    with transaction(db, exclusive=True) as unit:
+        denied = db.column(
+            """SELECT (SELECT id FROM task WHERE lane_id = lane.id AND state = 'denied' LIMIT 1)
+               FROM lane JOIN source ON source.id = source_id AND active
+               JOIN policy ON policy.origin_id = lane.origin_id AND newest AND kind = 'robots'
+               WHERE lane.job_id = $1 AND denied > 0 AND queued = 0 AND fetched_at < $2""",
+            *(stored.id, unit.now - stored.job.robots.refresh),
+        )
+        tasks.retry(unit, Where("id = ANY($1) AND role <> 'archived'", [*filter(None, denied)]))
 
 
 def _judge_again(unit: UnitOfWork, origin_id: int) -> None:

@@ -265,6 +265,9 @@ class Postgres(Database):
         if isinstance(error, psycopg.errors.LockNotAvailable):
             self._was_blocked = True
             return self._locked()
+        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+            self.close()  # after a failover, the next connection may reach the primary
+            return StoreAway(f"The store {self.label} can only be read. If it is a standby, promote it.")
         passing = (error.sqlstate or "08").startswith(("08", "40", "53", "57"))  # PostgreSQL, appendix A
         if self._cursor.connection.closed or (passing and isinstance(error, psycopg.OperationalError)):
             if not error.sqlstate:  # not the server's word, so the connection's state is unknown

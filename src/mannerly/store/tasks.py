@@ -38,6 +38,7 @@ class Event(Enum):
     RESTORE = auto()
     SUPERSEDE = auto()
     DROP = auto()
+    OPT_OUT = auto()
     FORGET = auto()
     TAKE_DOWN = auto()
 
@@ -72,6 +73,8 @@ TRANSITIONS = {
     # Its listing starts again. Then that, or a redirect, no longer leads to it.
     Event.SUPERSEDE: Transition((QUEUED, *_ENDS), (SKIPPED,)),
     Event.DROP: Transition(_ENDS, (GONE,)),
+    # Its site opts out of the job's purpose.
+    Event.OPT_OUT: Transition((DONE, DENIED, REFUSED, FAILED), (DENIED,)),
     # A person takes its page away.
     Event.FORGET: Transition((QUEUED, DONE, GONE, DENIED, REFUSED, FAILED), (QUEUED,)),
     Event.TAKE_DOWN: Transition((QUEUED, *_ENDS), (REMOVED,)),

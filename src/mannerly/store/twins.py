@@ -11,7 +11,7 @@ from mannerly.rules.reasons import Code, Note
 from mannerly.rules.scope import url_patterns
 from mannerly.rules.tasks import Ending, Role, Task
 from mannerly.rules.twins import MANY_TWINS, place_of
-from mannerly.store import lanes, tasks
+from mannerly.store import lanes, tallies, tasks
 from mannerly.store.captures import TaskUpdate
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob, StoredSource
@@ -163,5 +163,6 @@ def _bring_back(unit: UnitOfWork, task: Task, digest: bytes, since: float) -> bo
     if stored_at <= since or not gave_rows or earlier_digest in (None, digest):
         return False
     tasks.hold(unit, task, earlier_id, digest)
+    tallies.discard(unit.db, task.source_id)
     unit.db.run("DELETE FROM capture WHERE id = $1", newest_id)
     return True

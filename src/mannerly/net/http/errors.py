@@ -18,7 +18,7 @@ def explain(error: BaseException) -> Failed:
     if isinstance(error, HttpProcessingError):
         return Failed(Fault.DROPPED, "the answer is not valid HTTP")
     if isinstance(error, ValueError):
-        return Failed(Fault.NO_SUCH_HOST, "the host's name is not valid")
+        return Failed(Fault.BAD_URL, "the host's name is not valid")
     return Failed(Fault.DROPPED, "the connection closed without an answer")
 
 

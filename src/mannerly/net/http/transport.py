@@ -41,6 +41,7 @@ class HttpTransport:
         connect_timeout: float,
         concurrency: int,
         exits: Sequence[ProxyConfig] = (),
+        served: Sequence[str] = (),
     ) -> None:
         self._timeout = timeout
         self._usual = sendable(
@@ -50,7 +51,7 @@ class HttpTransport:
         hooks.check_aiohttp()
         if self._pool.has_socks:
             hooks.check_python_socks()
-        self._resolver = Resolver()
+        self._resolver = Resolver(served)
         self._sessions = Sessions(self._resolver, user_agent, connect_timeout, min(concurrency, MAX_IDLE))
         self._jars = Jars()
 

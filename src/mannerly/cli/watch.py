@@ -1,0 +1,79 @@
+"""`mannerly watch`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mannerly.cli import events, terminal
+from mannerly.cli.options import Contact, Store, option
+from mannerly.text import counted
+
+if TYPE_CHECKING:
+    from mannerly.status.summary import Problem, Summary
+
+
+def watch(
+    file: Annotated[Path, typer.Argument(metavar="JOB.toml", show_default=False)],
+    output: Annotated[Path | None, option("FILE", "Keep the rows here, too.", "--output", "-o")] = None,
+    store: Store = None,
+    contact: Contact = None,
+    workers: Annotated[
+        int | None, option("N", "Fetching processes. Default: 1, or 1 per Dask worker.")
+    ] = None,
+    cluster: Annotated[str | None, option("ADDRESS", "Run the workers on this Dask scheduler.")] = None,
+    tolerate: Annotated[str | None, option("SHARE", "So many URLs may be unfinished: 1%.")] = None,
+    log_format: Annotated[
+        Literal["text", "json"], option("FORMAT", "text or json: how messages are written.")
+    ] = "text",
+) -> None:
+    """Keep a job fresh: crawl, sleep until more is due, and go on.
+
+    Its sources say how often, with `revisit`. Ctrl-C or SIGTERM ends it with 0.
+
+    \b
+    Example:
+      mannerly watch prices.toml -o prices.csv
+    """
+    from mannerly import api
+    from mannerly.cli.summary import store_flag
+    from mannerly.crawler.worker import Stop
+    from mannerly.job import load_job
+    from mannerly.store import locate
+    from mannerly.watching import Watch
+
+    events.choose(as_json=log_format == "json")
+    settings, stop = api.settings_from({"workers": workers, "cluster": cluster, "tolerate": tolerate}), Stop()
+    job = load_job(file, as_flags=True, contact=contact)
+    place = locate(store, job.store)
+    watching = Watch(job, settings, place, output, stop)
+    if not events.are_wanted():
+        terminal.say(f"Watching {job.name} as {job.user_agent}. Ctrl-C ends it.", "dim")
+    with api.stopping_on_signals(stop):
+        watching.run(_Teller(store_flag(place)))
+
+
+class _Teller:
+    """A line for each cycle that sent something, and the problems whenever they change."""
+
+    def __init__(self, suffix: str) -> None:
+        self._suffix = suffix
+        self._requests, self._problems = -1, tuple["Problem", ...]()
+
+    def __call__(self, summary: "Summary", due_in: float | None) -> None:
+        import time
+
+        from mannerly.cli.summary import emit_summary, show_problems
+        from mannerly.units import iso_time, spoken_duration
+
+        is_news = [one.message for one in summary.problems] != [one.message for one in self._problems]
+        if not is_news and summary.requests == self._requests:
+            return
+        self._requests, self._problems = summary.requests, summary.problems
+        if events.are_wanted():
+            emit_summary(summary)
+            return
+        word = "Complete" if summary.complete else "Incomplete"
+        when = "" if due_in is None else f" The next page is due in {spoken_duration(due_in)}."
+        terminal.say(f"{iso_time(time.time())[:19]}Z  {word}: {counted(summary.rows, 'row')}.{when}")
+        show_problems(summary.problems if is_news else (), self._suffix)

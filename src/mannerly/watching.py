@@ -1,0 +1,96 @@
+"""`watch`: do what is due, judge it, sleep, and go on for good."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from mannerly.crawler import run
+from mannerly.crawler.worker import Stop
+from mannerly.errors import JobError, MachineError, StoreAway
+from mannerly.export import files
+from mannerly.export.rows import Rows
+from mannerly.gate.settings import Settings
+from mannerly.job import Job
+from mannerly.status.summary import Summary, clear_kept_file, conclude_cycle
+from mannerly.store import Database, jobs, open_store, queues, revisits
+from mannerly.store.jobs import StoredJob
+from mannerly.units import HOUR, MINUTE
+
+LONGEST_CYCLE = 15 * MINUTE
+"""After so long, what has come due meanwhile is queued, so that a large site holds up no other."""
+LONGEST_WAIT = 30.0
+"""Within a cycle. A longer backoff is slept through, while other hosts keep their schedule."""
+LOOK_EVERY = 2.0
+"""Seconds between looks at the store while asleep, for an `unpause`, a `retry` or a takedown."""
+LONGEST_SLEEP = HOUR
+"""What waits for no set time, such as a robots.txt that could not be read, gets another try then."""
+AWAY_REST = 2.0
+
+log = logging.getLogger("mannerly")
+
+
+class Watch:
+    def __init__(self, job: Job, settings: Settings, place: str, output: Path | None, stop: Stop) -> None:
+        if not any(source.revisit for source in job.source):
+            raise JobError('No source says how often to look. Give one `revisit = "1d"`.')
+        run.check(job, settings)
+        if output:
+            files.check_target(output)
+        self._job, self._place, self._output, self._stop = job, place, output, stop
+        self._settings = replace(settings, max_time=LONGEST_CYCLE, max_wait=LONGEST_WAIT)
+        self._written: int | None = None
+
+    def run(self, tell: Callable[[Summary, float | None], None]) -> None:
+        """`tell` gets each cycle's summary, and the seconds until a page is next due."""
+        has_begun = is_away = False
+        while not self._stop:
+            try:
+                with open_store(self._place, create=not has_begun) as db:
+                    has_begun = True
+                    while not (self._stop or db.is_deleted()):
+                        self._cycle(db, tell)
+                        is_away = False
+            except (StoreAway, MachineError) as error:
+                if not has_begun:
+                    raise
+                if not is_away:
+                    log.warning("%s The watch goes on.", error)
+                is_away = True
+                time.sleep(AWAY_REST)
+
+    def _cycle(self, db: Database, tell: Callable[[Summary, float | None], None]) -> None:
+        began = time.monotonic()
+        with run.begin(db, self._job, self._settings) as (stored, run_id):
+            run.collect(db, self._place, stored, self._settings, self._stop)
+            if self._stop:
+                return
+            is_cut = time.monotonic() - began >= LONGEST_CYCLE
+            if is_cut and self._written is None:  # the first crawl is still under way
+                return
+            summary, digest = conclude_cycle(db, stored, run_id, self._settings.tolerate)
+        self._write(db, stored, digest)
+        due_at = revisits.next_due(db, stored)
+        tell(summary, due_at and max(due_at - db.now(), 0.0))
+        self._sleep(db, stored, is_complete=summary.complete)
+
+    def _write(self, db: Database, stored: StoredJob, digest: int | None) -> None:
+        if self._output and digest is None:
+            clear_kept_file(db, stored, self._output)
+        elif self._output and (digest != self._written or not self._output.exists()):
+            files.write(self._output, Rows(db, stored))
+        self._written = self._written if digest is None else digest
+
+    def _sleep(self, db: Database, stored: StoredJob, *, is_complete: bool) -> None:
+        shortest = min(source.revisit.min for source in self._job.source if source.revisit)
+        began, epoch = db.now(), jobs.epoch(db)
+        latest = began + (LONGEST_SLEEP if is_complete else min(LONGEST_SLEEP, max(shortest, AWAY_REST)))
+        # Pages that fall due one after another are taken together.
+        earliest = began + min(shortest / 20, MINUTE)
+        while not (self._stop or db.is_deleted()) and jobs.epoch(db) == epoch:
+            times = revisits.next_due(db, stored), queues.outlook(db, stored.id)[0], latest
+            left = max(min(at for at in times if at is not None), earliest) - db.now()
+            if left <= 0:
+                return
+            time.sleep(min(left, LOOK_EVERY))
