@@ -1,5 +1,6 @@
 """`watch`: do what is due, judge it, sleep, and go on for good."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -73,6 +74,7 @@ class Watch:
         self._write(db, stored, digest)
         due_at = revisits.next_due(db, stored)
         tell(summary, due_at and max(due_at - db.now(), 0.0))
+        gc.collect()  # which is tuned to run seldom, so that the garbage of many cycles would pile up
         self._sleep(db, stored, is_complete=summary.complete)
 
     def _write(self, db: Database, stored: StoredJob, digest: int | None) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 import mannerly
 from support.commands import wait_for
-from support.sites import Reply, page, throttle
+from support.sites import Reply, json, page, throttle
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -98,3 +98,16 @@ def test_postgres_that_comes_back_read_only_is_waited_for(site, postgres, caplog
         finally:
             postgres.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
         assert (crawled.result().complete, crawled.result().rows) == (True, 2)
+
+
+@pytest.mark.parametrize("path", ["/items", "/items/1"])
+def test_an_api_that_answers_in_html_for_a_night_keeps_its_rows(site, crawl, path):
+    good = {"/items": json([{"id": 1}]), "/items/1": json({"name": "Jug"})}
+    source = f"""kind = "api"
+        start = "{site.url}/items"
+        follow = {{ each = "$[*]", url = "/items/{{id}}" }}
+        extract = {{ match = "/items/*", fields.name = "$.name" }}"""
+    for replies, code in ((good, 0), ({path: page("Maintenance")}, 3), (good, 0)):
+        for route, reply in replies.items():
+            site[route] = reply
+        assert crawl("--revisit", "0s", source=source, code=code).column("name") == ["Jug"]

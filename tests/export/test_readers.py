@@ -28,7 +28,7 @@ def test_each_change_comes_once_to_each_reader(either_store, site, night, cli):
     assert changes() == []
     site["/a"], site["/b"] = page("A2"), Reply(status=410)
     night()
-    assert changes() == [("changed", "a", "A2"), ("dropped", "b", "B")]
+    assert changes() == [("dropped", "b", "B"), ("changed", "a", "A2")]
     assert changes("other") == [("added", "", "Home"), ("added", "a", "A2")]
 
 
@@ -55,19 +55,21 @@ def test_takedowns_forgetting_and_edits_arrive(either_store, site, night, cli):
     cli("takedown", f"{site.url}/a", "--reason", "asked")
     assert changes() == [("dropped", "a", None)]
     night(fields={"title": "a"}, match="/b")
-    assert changes() == [("changed", "b", None), ("dropped", "", "Home")]
+    assert changes() == [("dropped", "", "Home"), ("changed", "b", None)]
     cli("forget", "--job", "j")
     assert changes() == [("dropped", "b", None)]
 
 
-def test_a_row_with_a_key_that_moves_to_another_page_has_not_changed(site, night):
+def test_a_row_with_a_key_that_moves_to_another_page_has_changed(site, night, cli):
     site["/a"], site["/b"] = page("A", body="<li>x<li>y"), page("A", body="<li>z")
     keys = {"each": "li", "fields": {"v": "li"}, "key": "v"}
     night(**keys)
     changes(name="v")
     site["/a"], site["/b"] = page("A", body="<li>x"), page("A", body="<li>y<li>w")
     night(**keys)
-    assert changes(name="v") == [("added", "b", "w"), ("dropped", "b", "z")]
+    assert changes(name="v") == [("dropped", "b", "z"), ("changed", "b", "y"), ("added", "b", "w")]
+    cli("takedown", f"{site.url}/a", "--reason", "asked")
+    assert changes(name="v") == [("dropped", "a", None), ("changed", "b", "y"), ("changed", "b", "w")]
 
 
 def test_a_new_opt_out_drops_rows_until_it_is_lifted(either_store, site, cli):
@@ -92,3 +94,6 @@ def test_a_change_in_a_listing_changes_the_row_that_takes_from_it(site, cli):
         site["/"] = page("Shop", body=f'<ul><li><a href="/a">A</a> <b>{price}</b></li></ul>')
         assert mannerly.crawl(job, revisit=0).complete
         assert changes(name="price") == [(change, "a", price)]
+    assert changes(name="price") == []
+    assert cli("takedown", f"{site.url}/", "--reason", "asked").code == 0
+    assert changes(name="price") == [("changed", "a", None)]

@@ -38,9 +38,18 @@ class Pager:
 
     def api(self, kind: Kind) -> None:
         how = self._how
+        has_paths = how is not None and (how.by != "link" or how.total or how.has_more)
+        fields = self._source.extract.fields.values() if self._source.extract else ()
+        reads_markup = any(one.css or one.xpath or one.jsonld for one in fields)
+        has_json_fields = any(one.path for one in fields) and not reads_markup
+        wants_json = has_json_fields or (
+            not self._is_detail and (has_paths or (self._each or "").startswith("$"))
+        )
+        if kind is Kind.HTML and wants_json and (self._is_detail or self._task.gives_rows):
+            self._refuse("it is HTML in place of JSON")
+            return
         if self._is_detail and kind is not Kind.JSON:  # such as an item's picture
             return
-        has_paths = how is not None and (how.by != "link" or how.total or how.has_more)
         if not self._body.strip():
             self._turn(ListingPage(self._next_in_headers(), [], self._body))
         elif kind is Kind.JSON or has_paths or (self._each or "").startswith("$"):

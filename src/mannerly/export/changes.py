@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from mannerly.export.rows import Rows, marked
-from mannerly.export.source_rows import Change, Row, SourceRows, Version, differences
+from mannerly.export.source_rows import Change, Row, SourceRows, Version, differences, fingerprint
 from mannerly.job import Source
 from mannerly.store import Database, pages, readers
 from mannerly.store.jobs import StoredJob
@@ -13,6 +14,8 @@ from mannerly.store.pages import StoredPage
 from mannerly.store.readers import Difference
 
 _OF_ROWS = {"name", "kind", "start", "urls", "exclude", "extract", "text", "follow"}
+_Row = Version[tuple[int, Row]]
+"""With its task's id."""
 
 
 class Changes(Rows):
@@ -43,35 +46,65 @@ class Changes(Rows):
             yield from self._of_source(source_id)
 
     def _of_source(self, source_id: int) -> Iterator[Row]:
-        had, now = self._had.get(source_id), self._rules.get(source_id)
+        """Drops come first, since after an edit of the job a row may be dropped and added under one name."""
         maker = self.sources.get(source_id) or self._earlier_maker(source_id)
-        is_alike = not (had and now) or _without_starts(had) == _without_starts(now)
-        changed = readers.differences(
-            self.db, self._reader, source_id, is_active=bool(now), every=not is_alike
-        )
-        if changed and had and is_alike and not maker.is_by_page:  # a row may have moved to or from any page
-            changed = readers.differences(self.db, self._reader, source_id, is_active=bool(now), every=True)
-        self._given[source_id] = changed
-        for one in (one for one in changed if one.had and one.is_erased):
+        changed = self._given[source_id] = self._pages_to_compare(source_id, maker)
+        erased = [one for one in changed if one.had and one.is_erased]
+        for one in erased:
             if (earlier := self._earlier_maker(source_id)).wants(one.url):
                 blank = dict.fromkeys(earlier.specimen())
                 yield marked(blank | {"url": one.url, "source": earlier.source.name}, Change.DROPPED)
+        if maker.listings:
+            changed = self._given[source_id] = self._with_digests(source_id, changed)
+        # A key's row may have been had from a page that is erased, and stand on another too.
+        is_unsure = bool(erased and maker.key)
+
+        def before() -> Iterator[_Row]:
+            return (
+                one._replace(content=b"") if is_unsure else one for one in self._before(source_id, changed)
+            )
+
+        has_old = any(one.had and not one.is_erased for one in changed)
+        for takes_drops in (True, False) if has_old else (False,):
+            for change, (task_id, row) in differences(before, self._after(source_id, changed)):
+                if (change is Change.DROPPED) == takes_drops:
+                    self._hold(maker, task_id, row)
+                    yield marked(row, change)
+
+    def _pages_to_compare(self, source_id: int, maker: SourceRows) -> list[Difference]:
+        had, now = self._had.get(source_id), self._rules.get(source_id)
+        find = partial(readers.differences, self.db, self._reader, source_id, is_active=bool(now))
+        if maker.listings or (had and now and _without_starts(had) != _without_starts(now)):
+            return find(every=True)
+        changed = find(every=False)
+        return (
+            find(every=True) if changed and had and not maker.is_by_page else changed
+        )  # a row may have moved
+
+    def _with_digests(self, source_id: int, changed: list[Difference]) -> list[Difference]:
+        digests: dict[int, bytes] = {}
+        for version in self._after(source_id, changed):
+            task_id = version.thing[0]
+            digests[task_id] = fingerprint(digests.get(task_id), version.content)
+        return [one._replace(digest=digests.get(one.task_id)) for one in changed]
+
+    def _before(self, source_id: int, changed: list[Difference]) -> Iterator[_Row]:
         old = {one.task_id: one.had for one in changed if one.had and not one.is_erased}
 
         def read(task_ids: list[int]) -> Iterator[StoredPage]:
             return pages.of_captures(self.db, [old[one] for one in task_ids if one in old], with_bodies=True)
 
-        def before() -> Iterator[Version[tuple[int, Row]]]:
-            if old:
-                self._join(source_id, earlier := self._earlier_maker(source_id), read)
-                yield from self._versions_of(earlier, [*old.values()])
+        if old:
+            self._join(source_id, maker := self._earlier_maker(source_id), read)
+            yield from self._versions_of(
+                maker, [*old.values()], {one.task_id: one.had_digest for one in changed}
+            )
 
-        if changed:
-            self._read_listings(source_id, maker, None)
-        after = self._versions_of(maker, [one.has for one in changed if one.has])
-        for change, (task_id, row) in differences(before, after):
-            self._hold(maker, task_id, row)
-            yield marked(row, change)
+    def _after(self, source_id: int, changed: list[Difference]) -> Iterator[_Row]:
+        if new := [one.has for one in changed if one.has]:
+            self._read_listings(source_id, maker := self._maker(self.sources[source_id].source), None)
+            self.sources[source_id].listings = maker.listings
+            yield from self._versions_of(maker, new, {one.task_id: one.digest for one in changed})
 
     def _earlier_maker(self, source_id: int) -> SourceRows:
         rules = self._had[source_id]
@@ -80,8 +113,15 @@ class Changes(Rows):
             Source.model_validate(rules["source"]), text, self._extract, links=links, chunks=chunks
         )
 
-    def _versions_of(self, maker: SourceRows, capture_ids: list[int]) -> Iterator[Version[tuple[int, Row]]]:
-        return self._versions(maker, pages.of_captures(self.db, capture_ids, with_bodies=maker.needs_bodies))
+    def _versions_of(
+        self, maker: SourceRows, capture_ids: list[int], digests: dict[int, bytes | None]
+    ) -> Iterator[_Row]:
+        """A key's row has changed when it has moved, for a reader drops an erased page's rows by URL."""
+        for one in self._versions(
+            maker, pages.of_captures(self.db, capture_ids, with_bodies=maker.needs_bodies)
+        ):
+            task_id, row = one.thing
+            yield one._replace(content=fingerprint(digests[task_id] or one.content, row["url"]))
 
 
 def _without_starts(rules: dict[str, Any]) -> object:

@@ -12,10 +12,10 @@ from mannerly.job import secrets
 from mannerly.model import BudgetState
 from mannerly.net import webhook
 from mannerly.status.judgement import Judgement
+from mannerly.status.problem import Cause, Problem
 from mannerly.store import Database, jobs
 from mannerly.store.jobs import StoredJob
 from mannerly.text import counted
-from mannerly.status.problem import Cause, Problem
 
 RETRY_DELAYS = (1.0, 4.0)
 MOST_PAUSES = 1000

@@ -23,7 +23,7 @@ _IS_WANTED = f"coalesce(reason_code, '') NOT IN ('{Code.SUPERSEDED}', '{Code.SET
 
 def prune(db: Database, stored: StoredJob) -> None:
     """A listing that ends before pages which still have items keeps them, and gets a note."""
-    for entry in _of_pages(stored):
+    for entry in _fetched(stored):
         found = _unreached(db, entry)
         noted = "source_id = $1 AND note_code IS NOT NULL AND note_code = $2"
         if not (any(found) or db.value(f"SELECT 1 FROM task WHERE {noted}", entry.id, Note.EARLY_END)):
@@ -43,13 +43,12 @@ def prune(db: Database, stored: StoredJob) -> None:
 
 def accept(unit: UnitOfWork, stored: StoredJob) -> None:
     """Let listings end where they end now. In an exclusive transaction; `prune` then clears the notes."""
-    for entry in _of_pages(stored):
+    for entry in _fetched(stored):
         _drop(unit, _unreached(unit.db, entry).stranded)
 
 
-def _of_pages(stored: StoredJob) -> list[StoredSource]:
-    """An API's listing is started again whole, and so leaves nothing behind."""
-    return [entry for entry in stored.sources.values() if entry.source.kind == "pages"]
+def _fetched(stored: StoredJob) -> list[StoredSource]:
+    return [entry for entry in stored.sources.values() if entry.source.kind != "warc"]
 
 
 def _unreached(db: Database, entry: StoredSource) -> Unreached:
@@ -62,15 +61,16 @@ def _unreached(db: Database, entry: StoredSource) -> Unreached:
     sql = f"SELECT {_COLUMNS} FROM task WHERE source_id = $1 AND redirect IS NOT NULL AND state = 'done'"
     rows += [row for row in db.rows(sql, entry.id) if row[0] not in known]
     starts = {task_key(start) for start in entry.source.start}
-    return chains.unreached([_node(row, starts) for row in rows])
+    return chains.unreached([_node(row, starts, is_api=entry.source.kind == "api") for row in rows])
 
 
-def _node(row: Row, starts: set[bytes]) -> Node:
+def _node(row: Row, starts: set[bytes], *, is_api: bool) -> Node:
     task_id, parent_id, key, url, state, onward, items, gives_rows, role, page, trail_json, linked = row
     trail = Trail.from_json(trail_json)
     is_page = page > 0 and role != Role.LINK  # a manual's next chapter is a page for itself
     is_target = trail.hops > 0 and not linked and task_key(trail.first) != key
-    is_root = key in starts or parent_id is None or not (is_page or is_target)
+    # An API's listing is started again whole, and so leaves no page behind.
+    is_root = key in starts or parent_id is None or (is_api and is_page) or not (is_page or is_target)
     digest = items.partition(" ")[0] if items and gives_rows else None
     return Node(task_id, parent_id, key, url, state, onward, digest, is_page, is_root)
 

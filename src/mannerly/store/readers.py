@@ -25,6 +25,9 @@ class Difference(NamedTuple):
     """The one that gives rows now."""
     is_erased: bool
     """The one that it had can no longer be read."""
+    had_digest: bytes | None
+    """Of the rows that it had, where they took values from other pages."""
+    digest: bytes | None = None
 
 
 def find(db: Database, job_id: int, name: str) -> Reader:
@@ -42,19 +45,19 @@ def differences(
     rows = db.rows(
         f"""SELECT had.task_id, had.url, had.capture_id, {now},
                    task.id IS NULL OR task.state = 'removed'
-                   OR (SELECT digest FROM capture WHERE id = had.capture_id) IS NULL
+                   OR (SELECT digest FROM capture WHERE id = had.capture_id) IS NULL, rows_digest
             FROM reader_page AS had LEFT JOIN task ON task.id = had.task_id
             WHERE reader_id = $1 AND had.source_id = $2
               AND ({every} OR had.capture_id IS DISTINCT FROM {now})
             UNION ALL
-            SELECT id, url, NULL, capture_id, FALSE FROM task
+            SELECT id, url, NULL, capture_id, FALSE, NULL FROM task
             WHERE source_id = $2 AND gives_rows AND {is_active}
               AND NOT EXISTS (SELECT 1 FROM reader_page
                               WHERE reader_id = $1 AND source_id = $2 AND task_id = task.id)
             ORDER BY 1""",
         *(reader.id, source_id),
     )
-    return [Difference._make(row) for row in rows]
+    return [Difference(*row) for row in rows]
 
 
 def advance(
@@ -73,13 +76,20 @@ def advance(
                 f"Another export has served the reader {reader.name!r} meanwhile. Discard this one."
             )
         moved = [
-            (source_id, one) for source_id, found in given.items() for one in found if one.had != one.has
+            (source_id, one)
+            for source_id, found in given.items()
+            for one in found
+            if (one.had, one.had_digest) != (one.has, one.digest)
         ]
         db.each(
             "DELETE FROM reader_page WHERE reader_id = $1 AND source_id = $2 AND task_id = $3",
             [(reader_id, source_id, one.task_id) for source_id, one in moved if one.had],
         )
         db.each(
-            "INSERT INTO reader_page VALUES ($1, $2, $3, $4, $5)",
-            [(reader_id, source_id, one.task_id, one.has, one.url) for source_id, one in moved if one.has],
+            "INSERT INTO reader_page VALUES ($1, $2, $3, $4, $5, $6)",
+            [
+                (reader_id, source_id, one.task_id, one.has, one.url, one.digest)
+                for source_id, one in moved
+                if one.has
+            ],
         )

@@ -54,6 +54,7 @@ CREATE TABLE reader_page (
     task_id bigint NOT NULL,
     capture_id bigint NOT NULL,
     url text NOT NULL,
+    rows_digest bytea, -- where they take values from other pages, and so cannot be made again
     PRIMARY KEY (reader_id, source_id, task_id)
 );
 
