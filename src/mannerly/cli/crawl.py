@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from mannerly.cli import events
-from mannerly.cli.options import Agent, Contact, Store, option
+from mannerly.cli.options import Agent, Cluster, Contact, Store, Workers, option
 from mannerly.cli.terminal import INCOMPLETE, INTERRUPTED
 
 _NOT_KEYS = ("start", "output", "store", "log_format")
@@ -73,10 +73,8 @@ def crawl(
     timeout: Annotated[str | None, option("TIME", "For a whole request. Default: 30s.")] = None,
     connect_timeout: Annotated[str | None, option("TIME", "For connecting. Default: 10s.")] = None,
     concurrency: Annotated[int | None, option("N", "Requests in flight per process. Default: 256.")] = None,
-    workers: Annotated[
-        int | None, option("N", "Fetching processes. Default: 1, or 1 per Dask worker.")
-    ] = None,
-    cluster: Annotated[str | None, option("ADDRESS", "Run the workers on this Dask scheduler.")] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     revisit: Annotated[str | None, option("AGE", "Ask again for pages older than this, like 7d.")] = None,
     max_wait: Annotated[
         str | None, option("TIME", "End when nothing can be sent for so long. Default: 5m.")

@@ -33,6 +33,8 @@ Contact = Annotated[
 Agent = Annotated[
     str | None, option("NAME", "Your name in the User-Agent and robots.txt. Default: mannerly.")
 ]
+Workers = Annotated[int | None, option("N", "Fetching processes. Default: 1, or 1 per Dask worker.")]
+Cluster = Annotated[str | None, option("ADDRESS", "Run the workers on this Dask scheduler.")]
 
 
 @contextmanager

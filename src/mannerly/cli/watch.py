@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mannerly.cli import events, terminal
-from mannerly.cli.options import Contact, Store, option
+from mannerly.cli.options import Cluster, Contact, Store, Workers, option
 from mannerly.text import counted
 
 if TYPE_CHECKING:
@@ -18,10 +18,8 @@ def watch(
     output: Annotated[Path | None, option("FILE", "Keep the rows here, too.", "--output", "-o")] = None,
     store: Store = None,
     contact: Contact = None,
-    workers: Annotated[
-        int | None, option("N", "Fetching processes. Default: 1, or 1 per Dask worker.")
-    ] = None,
-    cluster: Annotated[str | None, option("ADDRESS", "Run the workers on this Dask scheduler.")] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     tolerate: Annotated[str | None, option("SHARE", "So many URLs may be unfinished: 1%.")] = None,
     log_format: Annotated[
         Literal["text", "json"], option("FORMAT", "text or json: how messages are written.")

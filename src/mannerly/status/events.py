@@ -40,10 +40,10 @@ class Event(NamedTuple):
 
 def events(told: State, pauses: dict[str, str], judged: Judgement, digest: int) -> Iterator[Event]:
     """A cause is news only the first time, until the job has recovered."""
-    if new := [name for name in pauses if name not in told.paused]:
-        told = told._replace(paused=sorted(pauses))
-        yield Event("paused", "; ".join(f"{name} is paused: {pauses[name]}" for name in new[:10]), told)
+    new = [name for name in pauses if name not in told.paused]
     told = told._replace(paused=sorted(pauses))
+    if new:
+        yield Event("paused", "; ".join(f"{name} is paused: {pauses[name]}" for name in new[:10]), told)
     if fresh := [one for one in judged.problems if _cause(one) not in told.causes]:
         told = told._replace(causes=sorted({*told.causes, *map(_cause, fresh)}))
         yield Event("incomplete", "\n".join(map(str, fresh)), told)

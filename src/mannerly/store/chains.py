@@ -11,14 +11,12 @@ from mannerly.store import captures
 from mannerly.store.captures import TaskUpdate
 from mannerly.store.database import Database, Row
 from mannerly.store.jobs import StoredJob, StoredSource
-from mannerly.store.task_rows import TASK_COLUMNS, task_from
+from mannerly.store.task_rows import IS_CHAINED, IS_WANTED, TASK_COLUMNS, task_from
 from mannerly.store.tasks import TRANSITIONS, Event
 from mannerly.store.unit import UnitOfWork, transaction
 
 _UNREACHED = Reason(Code.SUPERSEDED, "its listing or redirect no longer leads to it")
-_IS_CHAINED = "source_id = $1 AND (trail IS NOT NULL OR items IS NOT NULL)"
 _COLUMNS = "id, parent_id, key, url, state, onward, items, gives_rows, role, page, trail, linked"
-_IS_WANTED = f"coalesce(reason_code, '') NOT IN ('{Code.SUPERSEDED}', '{Code.SET_ASIDE}')"
 
 
 def prune(db: Database, stored: StoredJob) -> None:
@@ -52,10 +50,12 @@ def _fetched(stored: StoredJob) -> list[StoredSource]:
 
 
 def _unreached(db: Database, entry: StoredSource) -> Unreached:
-    rows = db.rows(f"SELECT {_COLUMNS} FROM task WHERE {_IS_CHAINED} AND {_IS_WANTED}", entry.id)
+    rows = db.rows(
+        f"SELECT {_COLUMNS} FROM task WHERE source_id = $1 AND {IS_CHAINED} AND {IS_WANTED}", entry.id
+    )
     known = {row[0] for row in rows}
     if parents := list({row[1] for row in rows} - known - {None}):
-        rows += db.rows(f"SELECT {_COLUMNS} FROM task WHERE id = ANY($1) AND {_IS_WANTED}", parents)
+        rows += db.rows(f"SELECT {_COLUMNS} FROM task WHERE id = ANY($1) AND {IS_WANTED}", parents)
     # A second redirect to one place is not its parent, and keeps it all the same.
     known = {row[0] for row in rows}
     sql = f"SELECT {_COLUMNS} FROM task WHERE source_id = $1 AND redirect IS NOT NULL AND state = 'done'"

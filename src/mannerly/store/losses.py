@@ -5,12 +5,11 @@ from mannerly.rules.reasons import Code, Note
 from mannerly.rules.tasks import Ending
 from mannerly.store import overview, tasks
 from mannerly.store.database import Database, Row
-from mannerly.store.task_rows import IS_PART, OF_JOB, Where
+from mannerly.store.task_rows import IS_CHAINED, IS_PART, IS_WANTED, OF_JOB, Where
 from mannerly.store.unit import UnitOfWork
 
 _ACTIVE = "IN (SELECT id FROM source WHERE job_id = $1 AND active)"
 _PARENT = "SELECT 1 FROM task AS parent WHERE parent.id = task.parent_id"
-_IS_WANTED = f"coalesce(reason_code, '') NOT IN ('{Code.SET_ASIDE}', '{Code.SUPERSEDED}')"
 _LEADS_NOWHERE = (
     "parent.ending IS NOT NULL OR parent.state IN ('gone', 'removed') OR parent.onward <> task.key"
 )
@@ -18,7 +17,7 @@ _IS_LED_TO = f"NOT EXISTS ({_PARENT} AND ({_LEADS_NOWHERE}))"
 _IS_STILL_LISTED = f"""NOT ({IS_PART} AND state IN ('done', 'gone')
                             AND EXISTS ({_PARENT} AND parent.checked_at > task.checked_at))"""
 _LEADS_ON = "EXISTS (SELECT 1 FROM task AS later WHERE later.parent_id = task.id AND later.page > 0)"
-_IS_CUT = f"""page > 0 AND ending IS NULL AND {_IS_WANTED} AND {_IS_LED_TO}
+_IS_CUT = f"""page > 0 AND ending IS NULL AND {IS_WANTED} AND {_IS_LED_TO}
               AND NOT (role = 'link' AND state IN ('gone', 'removed'))
               AND NOT (state = 'removed' AND {_LEADS_ON})"""
 """A mere link is how a manual names its next chapter, which may be missing like any other."""
@@ -33,7 +32,7 @@ def cut_listings(db: Database, job_id: int, most: int) -> list[Row]:
 
 def missing_parts(db: Database, job_id: int, most: int) -> list[Row]:
     """The URL, state and reason of sitemaps that an index lists, and that gave nothing."""
-    chosen = f"""{IS_PART} AND {_IS_WANTED} AND {_IS_STILL_LISTED}
+    chosen = f"""{IS_PART} AND {IS_WANTED} AND {_IS_STILL_LISTED}
                  AND (role = 'start-sitemap' OR (role = 'sitemap' AND state = 'gone'))"""
     return overview.examples(db, job_id, (TaskState.GONE, TaskState.DENIED, TaskState.SKIPPED), most, chosen)
 
@@ -71,6 +70,6 @@ def accept_ends(unit: UnitOfWork, job_id: int) -> None:
 
 
 def has_items(db: Database, source_id: int) -> bool:
-    sql = """SELECT 1 FROM task WHERE source_id = $1 AND (trail IS NOT NULL OR items IS NOT NULL)
+    sql = f"""SELECT 1 FROM task WHERE source_id = $1 AND {IS_CHAINED}
              AND items IS NOT NULL AND gives_rows LIMIT 1"""
     return bool(db.value(sql, source_id))

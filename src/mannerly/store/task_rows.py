@@ -1,7 +1,7 @@
 """How a task is read from its row, and the conditions that several queries put on tasks."""
 
 from mannerly.model import RequestSpec
-from mannerly.rules.reasons import Reason
+from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.tasks import POLICY_ROLES, Role, Task, Trail
 from mannerly.store.database import Row, storable
 
@@ -18,6 +18,9 @@ IS_POLICY = "role IN ({})".format(", ".join(sorted(f"'{role}'" for role in POLIC
 IS_POST = """task.spec LIKE '{"method": "POST"%'"""
 HAS_CONTEXT = """coalesce(task.spec, '') LIKE '%"context": "%'"""
 HAS_GUESSED_URL = """trail LIKE '%"code_page":%'"""
+IS_WANTED = f"coalesce(reason_code, '') NOT IN ('{Code.SET_ASIDE}', '{Code.SUPERSEDED}')"
+IS_CHAINED = "(trail IS NOT NULL OR items IS NOT NULL)"
+"""The condition of the index task_chained."""
 IS_PART = """coalesce(task.trail, '') LIKE '%"indexes":%'"""
 """Of a sitemap index."""
 
