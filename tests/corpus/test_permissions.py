@@ -122,3 +122,34 @@ def test_a_pdf_files_own_metadata_counts(site, collect, build, cli):
     assert [(one["license"], one["author"]) for one in corpus.kept.values()] == [("CC-BY-4.0", "Ada Reed")]
     assert corpus.reasons == {"/reserved": "opt-out", "/silent": "license", "/locked": "quality"}
     assert "PDF metadata: tdm-reservation: 1" in cli("why", f"{site.url}/reserved").out
+
+
+@pytest.mark.parametrize("response", [Reply("no", 403), sites.page("Sign in")], ids=["403", "html"])
+def test_an_rsl_file_that_cannot_be_had_is_noted_as_unchecked(cli, site, article, collect, build, response):
+    site.robots("License: /site.xml")
+    site["/site.xml"] = site["/page.xml"] = response
+    collect({"/a": article("a", head='<link rel="license" type="application/rsl+xml" href="/page.xml">')})
+    assert (
+        len([said for said in build(code=3).kept["/a"]["signals"] if "unchecked" in said and "RSL" in said])
+        == 2
+    )
+    assert "/site.xml" in cli("why", f"{site.url}/a").out
+
+
+@pytest.mark.parametrize("tail", [',{"location": "/far"}' * 60_000 + "]", ",]"], ids=["too large", "broken"])
+def test_a_tdmrep_file_that_cannot_be_read_reserves_all(site, article, collect, build, tail):
+    site[TDMREP] = text('[{"location": "/other", "tdm-reservation": 1}' + tail)
+    collect({"/a": article("a")})
+    assert "taken as reserved" in build(code=3).excluded["/a"][1]
+
+
+@pytest.mark.parametrize("purpose", [None, "train"])
+def test_what_a_page_or_its_feed_rules_out_is_listed_as_excluded(site, article, collect, build, purpose):
+    terms = (
+        '<content xmlns="https://rslstandard.org/rsl"><license><permits>search</permits></license></content>'
+    )
+    site["/post"] = article("post")
+    feed = Reply(f"<rss><channel><item><link>{site.url}/post</link>{terms}</item></channel></rss>")
+    feed.type = "application/rss+xml"
+    collect({"/feed": feed, "/a": article("a", headers={"X-Robots-Tag": "noai"})}, purpose=purpose)
+    assert build(code=3).reasons == {"/a": "opt-out"} | ({} if purpose else {"/post": "opt-out"})

@@ -325,3 +325,64 @@ def test_ctrl_c_keeps_what_has_come_even_while_the_download_stalls(site, spawn, 
     site["/a.warc.gz"] = ranged(data)
     assert (cli(*command).code, titles()) == (0, [*"abcd"])
     assert site.pages[-1].headers["Range"]
+
+
+def exchange(kind, url, block, number, concurrent=None, day=1, more=""):
+    more += f"WARC-Concurrent-To: <urn:x:{concurrent}>\r\n" if concurrent else ""
+    fields = (
+        f"WARC-Type: {kind}\r\nWARC-Record-ID: <urn:x:{number}>\r\nWARC-Date: 2024-05-{day:02}T10:00:00Z\r\n"
+    )
+    fields += f"WARC-Target-URI: http://a.test/{url}\r\n{more}Content-Length: {len(block)}"
+    return gzip.compress(f"WARC/1.1\r\n{fields}\r\n\r\n{block}\r\n\r\n".encode())
+
+
+HEAD = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
+
+
+@pytest.mark.parametrize("batch", [1, 500])
+def test_a_revisit_record_gives_the_very_body_that_it_refers_to(either_store, read, monkeypatch, batch):
+    monkeypatch.setattr(reading, "BATCH_RECORDS", batch)
+    refers = "WARC-Refers-To-Target-URI: http://a.test/a\r\nWARC-Refers-To-Date: 2024-05-{:02}T10:00:00Z\r\n"
+    revisits = [
+        exchange("revisit", url, HEAD, 1, day=9, more=refers.format(day))
+        for url, day in (("a", 1), ("copy", 1), ("of-another-day", 2))
+    ]
+    summary = read(record("a", "Tea") + b"".join(revisits))
+    assert (titles(), summary.tasks["skipped"]) == (["Tea", "Tea"], 1)
+
+
+@pytest.mark.parametrize("order", ["request first", "response first"])
+@pytest.mark.parametrize("method", ["POST", "HEAD"])
+def test_the_response_to_another_method_is_no_page(read, order, method):
+    asked = f"{method} /a HTTP/1.1\r\nContent-Type: text/plain\r\n\r\npassword=made-up"
+    pair = [
+        exchange("request", "a", asked, 1),
+        exchange("response", "a", f"{HEAD}<title>No</title>", 2, 1, day=9),
+    ]
+    summary = read(record("a") + b"".join(pair if order == "request first" else pair[::-1]) + record("b"))
+    assert (titles(), summary.tasks["skipped"]) == (["a", "b"], 1)
+    with open_store() as db:
+        assert "made-up" not in str(db.column("SELECT spec FROM task"))
+
+
+def test_exported_posts_to_one_url_come_back_as_pages_of_their_own(either_store, site, read, cli):
+    site["/search"] = lambda visit: Reply(f"<title>{visit.body.decode()}</title>")
+    sources = [
+        {"name": word, "start": f"{site.url}/search", "form": {"q": word}, "rate": "unlimited"}
+        for word in "ab"
+    ]
+    mannerly.crawl(mannerly.Job(name="posts", source=sources), output="a.warc.gz")
+    assert read().complete
+    assert titles() == ["q=a", "q=b"]
+
+
+def test_an_archived_page_that_opts_out_gives_no_row(read):
+    read(record("a") + record("b", head="Content-Type: text/html\r\nX-Robots-Tag: noai"), purpose="train")
+    assert titles() == ["a"]
+
+
+def test_a_download_that_robots_txt_bars_needs_a_permission_and_says_so(site, read):
+    site.robots("Disallow: /")
+    site["/warc.paths"], site["/a.warc.gz"] = text("a.warc.gz"), Reply(warc("a"))
+    assert "`permission`" in str(read(start=f"{site.url}/warc.paths").problems[0])
+    assert read(start=f"{site.url}/warc.paths", permission="The publisher invites downloads").rows == 1

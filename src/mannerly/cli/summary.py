@@ -104,9 +104,13 @@ def accounts(db: Database, stored: StoredJob) -> list[tuple[int, str, str]]:
 
 def _reasons(db: Database, stored: StoredJob, state: TaskState, counts: dict[str, int]) -> str:
     if state is TaskState.DONE:
-        others = counts["done"] - counts["pages"]
-        pages = f"{counted(counts['pages'], 'page')}, and " if counts["pages"] else ""
-        return f"{pages}{others:,} that only led on" if others > 0 else ""
+        opted_out = len(losses.noted(db, stored.id, Note.OPT_OUT, counts["done"]))
+        others = counts["done"] - counts["pages"] - opted_out
+        parts = [f"{opted_out:,} that rule out {stored.job.purpose} and give no rows"] if opted_out else []
+        parts += [f"{others:,} that only led on"] if others > 0 else []
+        return ", and ".join(
+            [counted(counts["pages"], "page"), *parts] if parts and counts["pages"] else parts
+        )
     if state in (TaskState.QUEUED, TaskState.RUNNING):
         return ""
     groups = overview.reasons(db, stored.id, state, MOST_REASONS)

@@ -30,6 +30,7 @@ CACHED = 256
 
 ARCHIVED, OFFLINE, FAILED = "the page comes from an archive", "built offline", "it could not be fetched"
 PERMITTED = "policy files, since the job has a written permission"
+NO_RSL = "an RSL file that robots.txt names could not be read"
 
 
 class Permissions(ExitStack):
@@ -72,8 +73,12 @@ class Permissions(ExitStack):
         # An archive's permission is for its download, and says nothing of the sites in it.
         if source.kind != "warc" and self._sources[source.name].permission_for(origin):
             return Policy(unchecked=(PERMITTED,))
-        history, gaps = self._stored(origin)
+        history, gaps, unread_rsl = self._stored(origin)
         unchecked = tuple(f"{gap} ({self.excuse(source)})" for gap in gaps)
+        if unread_rsl:
+            unchecked += (NO_RSL,)
+            if self._may_ask(source):
+                self.failures |= dict.fromkeys(unread_rsl, "no RSL file was read there")
         then = policy_history.at_fetch(history, page.fetched_at, page.robots_id)
         return Policy(then, policy_history.newest(history), unchecked)
 
@@ -94,14 +99,13 @@ class Permissions(ExitStack):
                 if not plan.permission_for(holding.origin) and self._stored(holding.origin)[1]:
                     yield plan.source, holding
 
-    def _read_store(self, origin: str) -> tuple[list[PolicyFile], list[str]]:
-        """Every version of an origin's files, and what is missing or stale."""
+    def _read_store(self, origin: str) -> tuple[list[PolicyFile], list[str], tuple[str, ...]]:
+        """Every version of an origin's files, what is missing or stale, and the RSL files not to be had."""
         origin_id = overview.origin_id(self._db, origin)
         history = policies.history(self._db, origin_id) if origin_id else []
-        if origin in self._refreshed:
-            return history, []
         site = Site.of(origin, policy_history.newest(history), self._job)
-        return history, policy.gaps(site, self._fresh_since, self._recipe.purpose)
+        gaps = [] if origin in self._refreshed else policy.gaps(site, self._fresh_since, self._recipe.purpose)
+        return history, gaps, site.unread_rsl
 
     def _fetch_rsl(self, source: str, url: str) -> Rsl | None:
         if url in self.failures:
@@ -112,9 +116,9 @@ class Permissions(ExitStack):
         except (NotFetched, JobError) as error:
             self.failures[url] = error.reason if isinstance(error, NotFetched) else str(error)
             return None
-        if response.status == 200:
-            return Rsl.parse(response.body)
-        self.failures[url] = f"HTTP {response.status}"
+        if response.status == 200 and (rsl := Rsl.parse(response.body)).is_rsl:
+            return rsl
+        self.failures[url] = "it is no RSL file" if response.status == 200 else f"HTTP {response.status}"
         return None
 
     @cached_property

@@ -17,7 +17,7 @@ from mannerly.model import Purpose
 from mannerly.parse import urls
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
-from mannerly.store import Database, overview, pages, takedowns
+from mannerly.store import Database, opt_outs, overview, pages, takedowns
 from mannerly.store.deliveries import Held
 from mannerly.store.jobs import StoredJob
 
@@ -47,6 +47,8 @@ class Selection:
         for source_id, entry in stored.sources.items():
             for url, reason in overview.removed(self._db, source_id):
                 self._exclude(Exclusion(url, Reason.TAKEDOWN, reason))
+            for url, opt_out in opt_outs.of_pages(self._db, source_id):
+                self._exclude(Exclusion(url, Reason.OPT_OUT, opt_out))
             for raw, refined in build_queue.outcomes(self._pages(source_id, entry.source)):
                 self._progress(self.tally.pages)
                 outcome = self._decide(entry.source, refined)
@@ -62,11 +64,14 @@ class Selection:
         rows = SourceRows(source, "markdown")
         terms = Terms(source.name, source.license, source.allows, rows.text_options)
         wants, refused = rows.wants, overview.refused_since(self._db, source_id)
+        feed_terms = opt_outs.feed_terms(self._db, "source_id", source_id)
         for page in pages.of_source(self._db, source_id, with_bodies=True):
             if takedown := self._takedowns.covering(page.url):
                 self._exclude(Exclusion(page.url, Reason.TAKEDOWN, str(takedown)))
             elif refusal := refused.get(page.task_id):
                 self._exclude(Exclusion(page.url, Reason.OPT_OUT, f"a revisit was refused: {refusal}"))
+            elif (said := feed_terms.get(page.task_id)) and self._purpose in said.rules_out:
+                self._exclude(Exclusion(page.url, Reason.OPT_OUT, str(said)))
             elif not wants(page.url):
                 self._exclude(Exclusion(page.url, Reason.QUALITY, "the job's match or exclude leaves it out"))
             else:

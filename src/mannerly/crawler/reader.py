@@ -14,7 +14,7 @@ from mannerly.parse.html import Page, refresh_href
 from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import NO_SITEMAP, is_url_list, read_sitemap
 from mannerly.parse.stand_ins import is_not_found, is_outage_notice, is_shell
-from mannerly.rules import redirects
+from mannerly.rules import opt_outs, redirects
 from mannerly.rules.reasons import Code, Note
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
@@ -66,7 +66,7 @@ class Reader:
     def body(self, headers: Headers, body: bytes) -> ParseResult:
         """A page past a parser's limits gives a flaw, and whatever was read before it."""
         try:
-            self._read(headers, body)
+            self._heed_opt_out(headers, body, self._read(headers, body))
         except ValueError as error:
             self._parsed.flaw, self._parsed.gives_rows = Code.UNREADABLE.reason(why=error), False
         return self._parsed
@@ -74,7 +74,7 @@ class Reader:
     @property
     def awaits_callback(self) -> bool:
         """After `body`: whether the page is one for the user's function."""
-        return bool(self._callback) and self._parsed.gives_rows and self._task.role not in LEAF_ROLES
+        return bool(self._callback) and self._parsed.is_page and self._task.role not in LEAF_ROLES
 
     def add_chosen(self, chosen: Iterable[Chosen]) -> None:
         """After `body`: add what the user's function picked to the result."""
@@ -86,7 +86,8 @@ class Reader:
             elif url:
                 self._linker.add(url, Role.CHOSEN, spec=spec)
 
-    def _read(self, headers: Headers, body: bytes) -> None:
+    def _read(self, headers: Headers, body: bytes) -> Page | None:
+        """Returns the page, if it is HTML."""
         task, content_type = self._task, headers.get("Content-Type", "")
         kind = media.kind_of(content_type, body)
         pager = Pager(self._source_plan, task, headers, body, self._linker)
@@ -105,11 +106,21 @@ class Reader:
             self._sitemap(sitemap := read_sitemap(body, task.url))
             self._note_loss(sitemap.loss, is_certain=sitemap.loss != NO_SITEMAP or bool(task.trail.indexes))
         elif kind is Kind.HTML:
-            self._page(Page(body, task.url, content_type), headers, pager)
+            self._page(page := Page(body, task.url, content_type), headers, pager)
+            return page
         else:
             self._parsed.gives_rows = True
             if task.role not in LEAF_ROLES:
                 pager.other()
+        return None
+
+    def _heed_opt_out(self, headers: Headers, body: bytes, page: Page | None) -> None:
+        """Such a page gives no rows. It still leads on, and a revisit sees whether that was lifted."""
+        job, task, parsed = self._plan.job, self._task, self._parsed
+        if not (job.purpose and parsed.gives_rows) or self._source_plan.permission_for(self._site.origin):
+            return
+        if note := opt_outs.of_page(job, task.url, headers, body, page, self._now, task.trail):
+            parsed.gives_rows, parsed.note = False, note
 
     def _refresh_in(self, headers: Headers) -> str | None:
         href = refresh_href(headers.get("Refresh", ""))
@@ -131,7 +142,8 @@ class Reader:
         is_given = role in (*GIVEN_ROLES, Role.START_SITEMAP)
         if is_given or role not in LEAF_ROLES:
             for entry in feed.entries:
-                self._linker.add(entry.url, Role.ITEM if is_given else Role.LINK, lastmod=entry.lastmod)
+                trail = opt_outs.trail_with_terms(entry.url, entry.terms)
+                self._linker.add(entry.url, Role.ITEM if is_given else Role.LINK, trail, entry.lastmod)
             self._note_loss(feed.loss, is_certain=True)
         if is_given:
             pager.feed(feed.next_url, [entry.url for entry in feed.entries])

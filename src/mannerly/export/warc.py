@@ -14,6 +14,7 @@ from urllib.parse import quote, urlsplit
 
 from mannerly.model import PLAIN_GET, Headers, RequestSpec
 from mannerly.parse import urls
+from mannerly.parse.warc import OWN_REQUEST
 
 _ABOUT_THE_WIRE = frozenset(
     {
@@ -72,6 +73,7 @@ class WarcWriter:
             "WARC-Target-URI": uri,
             "WARC-Warcinfo-ID": self._info_id,
             "WARC-Concurrent-To": response_id,
+            OWN_REQUEST: "true",
             "Content-Type": "application/http;msgtype=request",
         }
         request_line = f"{spec.method} {urls.target(uri)} HTTP/1.1\r\n".encode()

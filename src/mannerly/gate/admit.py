@@ -12,6 +12,7 @@ from mannerly.model import TaskState
 from mannerly.parse import urls
 from mannerly.rules import budget as arithmetic
 from mannerly.rules.limits import Limits
+from mannerly.rules.opt_outs import feed_signal
 from mannerly.rules.reasons import Code, Reason, code_of
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import POLICY_ROLES, SITEMAP_ROLES, Role, Task
@@ -180,6 +181,9 @@ class Admission:
         if stale := at.site.stale_file(self._fresh_since(at), job.purpose):
             return self._ask_for(at, *stale)
         if rule := at.site.denial(task.url, job.agent, job.purpose, self._now):
+            return self._reject(task, TaskState.DENIED, Code.DENIED.reason(rule=rule))
+        if job.purpose and not task.capture_id and job.purpose in task.trail.ruled_out.split():
+            rule = f"opt-out: {feed_signal(task.trail)}"
             return self._reject(task, TaskState.DENIED, Code.DENIED.reason(rule=rule))
         return None
 

@@ -51,6 +51,7 @@ def follow(
     has_known = frontier.add(unit, placed) < len(placed)
     frontier.free_from_traps(unit, chain(led_to, placed) if has_known else led_to)
     frontier.hand_context(unit, chain(led_to, placed) if has_known else led_to, is_revisit=bool(began))
+    frontier.hand_terms(unit, links_of(found))
     for source_id in {task.source_id for task, _ in found} & plan.sources.keys():
         links = (one for one in chain(led_to, placed) if one[0] == source_id)
         if source_id not in crossing:  # a page may link to the sitemap that robots.txt names
@@ -72,13 +73,13 @@ def _ways_may_cross(plan: SourcePlan) -> bool:
 def _queue_next(unit: UnitOfWork, plan: Plan, lanes: Lanes, task: Task, parsed: ParseResult) -> Placed | None:
     unit.counts[task.lane_id]["outside"] += parsed.outside
     link, is_redirect = parsed.onward, parsed.redirect is not None
-    if parsed.gives_rows:
+    if parsed.is_page:
         onward.arrive(unit, task)
     if task.role is Role.START and (source := plan.sources.get(task.source_id)):
         ends_at = None
         if is_redirect and link and link.state is not TaskState.SKIPPED:
             ends_at = link.url
-        elif parsed.gives_rows:  # it may have redirected when it was last asked for
+        elif parsed.is_page:  # it may have redirected when it was last asked for
             ends_at = task.url
         moves = (
             [(source.id, start, ends_at) for start in source.moved_starts(task, ends_at)] if ends_at else []

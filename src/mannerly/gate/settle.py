@@ -193,6 +193,7 @@ def tell_budget(unit: UnitOfWork, plan: Plan, fetched: FetchResult) -> None:
     sent_at = ticket.sent_at or ticket.admitted_at
     outcome = Outcome(effect, sent_at, response.elapsed, ticket.task.id, verdict.wait, reason, is_policy)
     outcome.retry, outcome.announced = ticket.task.attempts > 0, outage.is_announced(response, verdict.wait)
+    outcome.least_backoff = verdict.least_backoff
     fetched.is_outage = outage.is_outage(
         unit.budgets[ticket.budget_id].state, ticket.task, response, verdict.wait
     )

@@ -18,6 +18,8 @@ class Entry:
     url: str
     lastmod: float | None = None
     is_sitemap: bool = False
+    terms: bytes = b""
+    """An RSL document of what its feed says of it."""
 
 
 @lru_cache(maxsize=256)  # a sitemap's entries tend to share their dates

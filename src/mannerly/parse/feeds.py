@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from mannerly.parse import urls
 from mannerly.parse.charsets import decode
 from mannerly.parse.entries import CUT_SHORT, Entry, names_no_page, unreadable, w3c_time
+from mannerly.parse.feed_terms import terms_of_entries
 from mannerly.parse.loose_json import read_loose_json
 from mannerly.parse.script_warnings import without_warnings
 
@@ -45,6 +46,7 @@ class Feed:
 class _Item(NamedTuple):
     href: object
     lastmod: float | None
+    terms: bytes = b""
 
 
 def read_feed(body: bytes, url: str, content_type: str = "") -> Feed:
@@ -57,10 +59,10 @@ def read_feed(body: bytes, url: str, content_type: str = "") -> Feed:
 
 def _feed(url: str, items: Iterable[_Item], next_href: object, loss: str | None, missed: int = 0) -> Feed:
     entries = []
-    for href, lastmod in items:
+    for href, lastmod, terms in items:
         if isinstance(href, str) and not names_no_page(href):
             if page := urls.resolve(href, url):
-                entries.append(Entry(page, lastmod))
+                entries.append(Entry(page, lastmod, terms=terms))
             else:
                 missed += 1
     next_url = urls.resolve(next_href, url) if isinstance(next_href, str) else None
@@ -103,7 +105,12 @@ def _xml_feed(text: str, url: str) -> Feed:
     links = {link.get("rel"): link.get("href") for link in parsed.feed.get("links", ())}
     return _feed(
         url,
-        (_Item(_page_of(entry), _time_of(entry)) for entry in parsed.entries),
+        (
+            _Item(_page_of(entry), _time_of(entry), terms)
+            for entry, terms in zip(
+                parsed.entries, terms_of_entries(document, len(parsed.entries)), strict=True
+            )
+        ),
         links.get("next") or links.get("prev-archive"),
         None if is_whole else CUT_SHORT,
         missed=max(len(_ENTRY.findall(document)) - len(parsed.entries), 0),

@@ -52,6 +52,9 @@ def spent_limit(headers: Headers, now: float) -> float | None:
         for remaining, reset in _limits(headers, names.split())
         if (count := _number(remaining)) is not None and 0 <= count < 1  # -1 stands for "unlimited"
     ]
+    age = _number(headers.get("Age", "")) or 0.0
+    if age > 0:  # a cache has kept the response, and the window has run on
+        waits = [wait - age for wait in waits if wait > age]
     return _clamped(max(waits)) if waits else None
 
 

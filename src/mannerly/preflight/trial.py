@@ -67,7 +67,7 @@ class TrialRun:
     def _read(self, records: Iterator[Record], db: Database) -> None:
         in_force = takedowns.in_force(db)
         for record in islice(records, MOST_RECORDS):
-            entry = entry_of(record, self._source)
+            entry = entry_of(record, self._source, self._plan.job)
             entry = entry and unless_taken_down(db, in_force, entry)
             if entry and entry.capture and self._rows.wants(entry.url):
                 response = Response(record.status, record.headers, record.body)

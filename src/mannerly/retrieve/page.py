@@ -12,6 +12,7 @@ from mannerly.parse.maintext import MainText
 from mannerly.parse.media import Kind
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
+from mannerly.text import quotable
 
 MOST_REFRESHES = 5
 
@@ -68,11 +69,12 @@ def _document(session: GateSession, call: Call) -> tuple[Call, Document]:
 
 def _signals(session: GateSession, call: Call, document: Document) -> tuple[list[rights.Signal], list[str]]:
     """And what went unchecked. As in a crawl, RSL files are read only for a purpose."""
-    page, unchecked = document.readable_page, []
+    page, site = document.readable_page, session.probe(call.url, named=call.named).result()
+    unchecked = [f"Its site's RSL file went unchecked: {quotable(url)}" for url in site.unread_rsl]
     signals = rights.signals(
         call.url,
         agent=session.job.agent,
-        site=session.probe(call.url, named=call.named).result().policy,
+        site=site.policy,
         headers=document.headers,
         page=page,
         file_rights=document.file_rights,
@@ -81,7 +83,9 @@ def _signals(session: GateSession, call: Call, document: Document) -> tuple[list
     for url in rights.rsl_links(call.url, document.headers, page) if session.job.purpose else ():
         try:
             _, file = _document(session, replace(call, url=url, hops=0).led_from(call.url))
-            signals += rights.Rsl.parse(file.body).signals(target_of(call.url), "RSL file")
+            if not (rsl := rights.Rsl.parse(file.body)).is_rsl:
+                raise Withheld(url, "it is no RSL file")
+            signals += rsl.signals(target_of(call.url), "RSL file")
         except NotFetched as error:
             unchecked.append(f"Its RSL file went unchecked: {error}")
     return signals, unchecked

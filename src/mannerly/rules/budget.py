@@ -88,6 +88,7 @@ class Outcome:
     """Its URL has failed before."""
     announced: bool = False
     """A 503 with Retry-After, which ends by itself."""
+    least_backoff: float = 0.0
 
 
 def settled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jitter: float) -> Budget:
@@ -108,7 +109,7 @@ def settled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jitter
     if effect is Effect.THROTTLED:
         return _throttled(budget, limits, outcome, now, jitter)
     if effect is Effect.SLOWED:
-        return _held(budget, now, FIRST_BACKOFF, outcome.reason)
+        return _held(budget, now, max(FIRST_BACKOFF, outcome.least_backoff), outcome.reason)
     if effect is Effect.TROUBLED:
         return _troubled(budget, outcome, now, jitter)
     if effect is Effect.OVERLOADED:
@@ -181,7 +182,8 @@ def _throttled(budget: Budget, limits: Limits, outcome: Outcome, now: float, jit
     wait, cause = outcome.wait, outcome.reason or "a throttle"
     learnt = _evidence(budget, limits, outcome)
     if wait is None:
-        wait = _backoff(budget.throttles, jitter)
+        least = _doubled(outcome.least_backoff, budget.throttles, LONGEST_BACKOFF)
+        wait = max(_backoff(budget.throttles, jitter), least)
         budget = _held(budget, now, wait, f"{cause} with no Retry-After")
     learnt = after_noise(learnt, wait) or after_refusal(
         learnt, outcome.sent_at, now, min(wait, LONGEST), _ceiling(limits)

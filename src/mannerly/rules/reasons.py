@@ -43,6 +43,8 @@ class Code(StrEnum):
     HOST_IS_FULL = "host-is-full"
     NOT_A_PAGE = "not-a-page"
     ARCHIVED_FAILURE = "archived-failure"
+    OTHER_METHOD = "other-method"
+    NO_ORIGINAL = "no-original"
     RECORD_TRUNCATED = "record-truncated"
     RECORD_TOO_LARGE = "record-too-large"
     RECORD_UNDECODABLE = "record-undecodable"
@@ -100,6 +102,8 @@ SENTENCES = {
     Code.HOST_IS_FULL: "its host has `max_pages_per_host` pages",
     Code.NOT_A_PAGE: "a policy file, a sitemap or a feed",
     Code.ARCHIVED_FAILURE: "the archive holds no page, but {what}",
+    Code.OTHER_METHOD: "the response to a {method} request",
+    Code.NO_ORIGINAL: "a revisit record, whose original has not been read",
     Code.RECORD_TRUNCATED: "the archive holds only a part of it",
     Code.RECORD_TOO_LARGE: "it is over `max_size`",
     Code.RECORD_UNDECODABLE: "its record cannot be decoded",
@@ -131,6 +135,7 @@ class Note(StrEnum):
     PARTIAL = "partial"  # what an API's answer lacks, though it has items
     EARLY_END = "early-end"  # a later page that its listing no longer leads to
     SHELL = "shell"
+    OPT_OUT = "opt-out"  # what, in the page or its feed, rules out the job's purpose
     TWIN = "twin"  # the digest of the answer that was held back
 
     def saying(self, text: str) -> Reason:

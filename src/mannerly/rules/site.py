@@ -42,6 +42,8 @@ class Site:
     closed: str | None
     """Why nothing at all may be asked for."""
     has_kept_rules: bool = False
+    unread_rsl: tuple[str, ...] = ()
+    """The RSL files that robots.txt names, and that cannot be had or are past the limit."""
 
     @classmethod
     def of(cls, origin: str, files: Sequence[PolicyFile], job: Job) -> "Site":
@@ -52,18 +54,20 @@ class Site:
         robots = Robots.parse((file and file.body) or b"", job.agent)
         tdmrep = next((file.body for file in files if file.kind is Role.TDMREP), None)
         licenses = _license_urls(origin, robots)
-        rsl = tuple(rights.Rsl.parse(file.body) for file in files if file.url in licenses and file.body)
+        rsl = {file.url: rights.Rsl.parse(file.body or b"") for file in files if file.url in licenses}
+        unread = [url for url, one in rsl.items() if not one.is_rsl] + [*robots.licenses[MAX_RSL_FILES:]]
         closed = None
         if file and file.body is None and job.robots.missing == "deny":
             closed = f'robots.txt is missing (HTTP {file.status}), and robots.missing is "deny"'
         return cls(
             origin,
-            rights.SitePolicy(robots, rights.TdmRep.parse(tdmrep) if tdmrep else None, rsl),
+            rights.SitePolicy(robots, rights.TdmRep.parse(tdmrep) if tdmrep else None, tuple(rsl.values())),
             file.id if file else None,
             {file.url: file.fetched_at for file in files},
             Limits(hours=robots.hours, delay=robots.delay),
             closed,
             bool(file and file.kept_since),
+            tuple(unread),
         )
 
     @property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mannerly.model import PLAIN_GET, RequestSpec, TaskState
 from mannerly.parse import urls
-from mannerly.rules.reasons import Reason
+from mannerly.rules.reasons import Note, Reason, code_of
 
 
 class Role(StrEnum):
@@ -96,6 +96,8 @@ class Trail(NamedTuple):
     look: str = ""  # of the calendar page before
     indexes: int = 0  # sitemap indexes above it
     code_page: str = ""  # the guess on which its URL, from a list, depends
+    terms: str = ""  # what its feed says of its use, in words
+    ruled_out: str = ""  # the purposes that those terms rule out, with blanks between them
     subject: int = 0  # for a policy file: the lane that waits for it
 
     def head_of(self, url: str) -> str:
@@ -187,6 +189,11 @@ class ParseResult:
     content: str = ""  # a digest of its rows or text, where revisits are learnt
     items: str | None = None  # of a listing's page: the digest of its items, a space, and its shape
     seen: dict[str, bool] = field(default_factory=dict)  # hrefs that need no second look once this is stored
+
+    @property
+    def is_page(self) -> bool:
+        """It gives rows, or would but for its opt-out."""
+        return self.gives_rows or code_of(self.note) == Note.OPT_OUT
 
     @property
     def onward_key(self) -> bytes:

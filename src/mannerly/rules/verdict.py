@@ -80,6 +80,8 @@ class Verdict:
     special_effect: Effect | None = None
     """If not the one that goes with its result."""
     code: Code = Code.RESPONSE
+    least_backoff: float = 0.0
+    """The first backoff after a throttle that states no wait, if the service is known to want a long one."""
 
     @property
     def effect(self) -> Effect:
@@ -112,9 +114,10 @@ def judge(response: Response, url: str, now: float) -> Verdict:
         return Verdict(Result.ERROR, "HTTP 206: only a part of the body", wait)
     if status == 202:
         return Verdict(Result.ERROR, "HTTP 202: the answer is not ready", wait)
+    least = throttle.least_backoff(response.body)
     if status < 300:
-        if asked is not None and throttle.is_error_in_place_of_items(response.body):
-            return Verdict(Result.THROTTLED, f"HTTP {status} with an error", wait)
+        if (wait is not None or least) and throttle.is_error_in_place_of_items(response.body):
+            return Verdict(Result.THROTTLED, f"HTTP {status} with an error", wait, least_backoff=least)
         return Verdict(Result.DONE, "", wait)
     said = f"HTTP {status}"
     if status == 304:
@@ -124,9 +127,9 @@ def judge(response: Response, url: str, now: float) -> Verdict:
             return Verdict(Result.GONE, f"{said} to nowhere on the web", wait)
         return Verdict(Result.REDIRECT, said, wait, target)
     if status in throttle.THROTTLE_STATUSES or wait is not None:
-        return Verdict(Result.THROTTLED, said, wait)
-    if status == 403 and throttle.names_rate_limit(response.body):
-        return Verdict(Result.THROTTLED, f"{said} that names a rate limit")
+        return Verdict(Result.THROTTLED, said, wait, least_backoff=least)
+    if status == 403 and (least or throttle.names_rate_limit(response.body)):
+        return Verdict(Result.THROTTLED, f"{said} that names a rate limit", least_backoff=least)
     if status >= 500 or status == 408:
         return Verdict(Result.ERROR, said, special_effect=Effect.OVERLOADED if status == 503 else None)
     if status in _BAD_REQUEST:

@@ -14,7 +14,7 @@ from mannerly.rules.reasons import Code
 from mannerly.rules.rights import RightsVerdict
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import Role
-from mannerly.store import Database, audit, bodies, captures, overview, policies
+from mannerly.store import Database, audit, bodies, captures, opt_outs, overview, policies
 from mannerly.store.jobs import StoredJob
 from mannerly.store.overview import Known
 
@@ -56,12 +56,14 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
     then = Site.of(origin, policy_history.at_fetch(history, task.fetched_at or now, robots_id), job)
     site = Site.of(origin, policy_history.newest(history), job)
     signals = policy_history.signals_then_and_now(task.url, job.agent, then, site, document, now)
+    signals += opt_outs.feed_terms(db, "id", task.id).values()
     if source.allows is not None:
         allows = f"allows this source for {', '.join(source.allows) or 'nothing'}"
         signals.append(rights.Signal("the job", allows, frozenset(Purpose) - set(source.allows)))
     unread = [
         path for path in ("/robots.txt", "/.well-known/tdmrep.json") if origin + path not in site.fetched
     ]
+    unread += site.unread_rsl
     return UrlRights(
         {purpose: rights.judge(purpose, signals) for purpose in Purpose},
         _grant(source, document) if document else None,

@@ -111,6 +111,16 @@ def archived_states(db: Database, source_id: int, keys: Collection[bytes]) -> di
     return {bytes(row[-3]): ArchivedState(task_from(row), TaskState(row[-2]), row[-1]) for row in rows}
 
 
+def digest_at(db: Database, source_id: int, key: bytes, second: int) -> bytes | None:
+    """Of the body that a record of that very second gave to a task."""
+    digest: bytes | None = db.value(
+        """SELECT digest FROM task JOIN capture ON task_id = task.id
+           WHERE source_id = $1 AND key = $2 AND fetched_at >= $3 AND fetched_at < $4""",
+        *(source_id, key, float(second), second + 1.0),
+    )
+    return digest
+
+
 def backdate(db: Database, dates: Sequence[tuple[int, float]]) -> None:
     """An archived task was checked when its record was made, not when that was read."""
     db.each("UPDATE task SET checked_at = $2 WHERE id = $1", dates)

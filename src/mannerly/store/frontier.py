@@ -7,7 +7,7 @@ from itertools import compress, groupby
 from operator import attrgetter
 
 from mannerly.model import RequestSpec, TaskState
-from mannerly.rules.tasks import OUTRANKS, SITEMAP_ROLES, Ending, Link, Role, Task
+from mannerly.rules.tasks import OUTRANKS, SITEMAP_ROLES, Ending, Link, Role, Task, Trail
 from mannerly.store import lanes, tasks
 from mannerly.store.database import Database, Row
 from mannerly.store.task_rows import (
@@ -76,6 +76,25 @@ def hand_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool)
         ],
     )
     unit.sources_to_reread.update(one[0] for one in compress(handed, changed))
+
+
+def hand_terms(unit: UnitOfWork, links: Iterable[tuple[int, Link]]) -> None:
+    """Give known tasks, and those that they redirect to, the terms that a feed now states for them."""
+    chosen = "source_id = $1 AND key = $2"
+    sql = f"SELECT trail, CASE WHEN redirect IS NOT NULL THEN onward END FROM task WHERE {chosen}"
+    for source_id, link in (one for one in links if one[1].trail.terms):
+        key = link.key
+        while key and (found := unit.db.row(sql, source_id, key)):
+            before = Trail.from_json(found[0])
+            after = before._replace(terms=link.trail.terms, ruled_out=link.trail.ruled_out)
+            if after == before:
+                break
+            unit.db.run(
+                f"UPDATE task SET trail = $3, revision = 0 WHERE {chosen}", source_id, key, after.to_json()
+            )
+            tasks.retry(unit, Where(f"{chosen} AND state = 'denied'", source_id, key))
+            unit.sources_to_reread.add(source_id)
+            key = found[1]
 
 
 def free_from_traps(unit: UnitOfWork, links: Iterable[Placed]) -> None:

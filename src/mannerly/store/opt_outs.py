@@ -1,17 +1,21 @@
-"""A job with a purpose loses the rows that a site's new opt-out covers."""
+"""A job with a purpose loses the rows that an opt-out covers."""
 
 from collections import defaultdict
+from typing import Literal
 
 from mannerly.job import Job
 from mannerly.model import TaskState
-from mannerly.rules.reasons import Code
+from mannerly.rules.opt_outs import feed_signal
+from mannerly.rules.reasons import Code, Note
+from mannerly.rules.rights import Signal
 from mannerly.rules.site import Site
+from mannerly.rules.tasks import Trail
 from mannerly.store import captures, policies
 from mannerly.store.captures import TaskUpdate
-from mannerly.store.database import Database
+from mannerly.store.database import Database, Row
 from mannerly.store.deliveries import Held
 from mannerly.store.jobs import StoredJob
-from mannerly.store.task_rows import OF_JOB, TASK_COLUMNS, task_from
+from mannerly.store.task_rows import IS_CHAINED, IS_RULED_OUT, OF_JOB, TASK_COLUMNS, task_from
 from mannerly.store.tasks import TRANSITIONS, Event
 from mannerly.store.unit import transaction
 
@@ -43,8 +47,20 @@ def apply(db: Database, stored: StoredJob) -> None:
 
 
 def any_among(db: Database, job_id: int, held: Held) -> bool:
-    sql = f"SELECT id FROM task WHERE {OF_JOB} AND state = 'denied' AND NOT gives_rows"
+    sql = f"SELECT id FROM task WHERE {OF_JOB} AND {IS_RULED_OUT}"
     return any(task_id in held for task_id in db.column(sql, job_id))
+
+
+def of_pages(db: Database, source_id: int) -> list[Row]:
+    """The URL of each page that gives no rows because of its own opt-out, and what that says."""
+    sql = "SELECT url, note FROM task WHERE source_id = $1 AND note_code IS NOT NULL AND note_code = $2"
+    return db.rows(f"{sql} ORDER BY id", source_id, Note.OPT_OUT)
+
+
+def feed_terms(db: Database, column: Literal["id", "source_id"], value: int) -> dict[int, Signal]:
+    """By task, what a feed has said of its use."""
+    sql = f"""SELECT id, trail FROM task WHERE {column} = $1 AND {IS_CHAINED} AND trail LIKE '%"terms":%'"""
+    return {task_id: feed_signal(Trail.from_json(trail)) for task_id, trail in db.rows(sql, value)}
 
 
 def _judge(db: Database, job: Job, lane_id: int, site: Site) -> None:

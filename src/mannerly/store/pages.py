@@ -10,6 +10,7 @@ from mannerly.parse.view import PageView
 from mannerly.rules.reasons import Code
 from mannerly.store import bodies
 from mannerly.store.database import Database, Row
+from mannerly.store.task_rows import IS_RULED_OUT
 
 BATCH_WITH_BODIES = 32
 BATCH = 2000
@@ -131,7 +132,7 @@ def erased_since(db: Database, source_id: int, moment: float) -> Iterator[str]:
 def _still_wanted(with_bodies: bool) -> str:
     return f"""{_columns("earlier", with_bodies)} FROM task JOIN {_EARLIER}
                WHERE {_EVER} AND NOT {_IS_ERASED} AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'
-                 AND (task.gives_rows OR state <> 'denied')"""
+                 AND NOT {IS_RULED_OUT}"""
 
 
 def _columns(capture: str, with_bodies: bool) -> str:

@@ -1,5 +1,6 @@
 """What each record of an archive means for its URL. A batch and its file's bookmark commit together."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,17 +8,19 @@ from typing import NamedTuple
 
 from mannerly.crawler.reader import MAX_TITLE
 from mannerly.gate.plan import Plan, SourcePlan
-from mannerly.model import Response, TaskState
+from mannerly.job import Job
+from mannerly.model import PLAIN_GET, RequestSpec, Response, TaskState
 from mannerly.parse import media, urls
 from mannerly.parse.archived import TOO_LARGE, TRUNCATED, UNDECODABLE
 from mannerly.parse.document import Document
 from mannerly.parse.media import Kind
 from mannerly.parse.warc import Record
+from mannerly.rules import opt_outs
 from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.takedowns import Takedowns
 from mannerly.rules.tasks import Link, ParseResult, Role, task_key
 from mannerly.rules.verdict import Result, judge
-from mannerly.store import Database, archives, captures, frontier, jobs, queues, takedowns
+from mannerly.store import Database, archives, bodies, captures, frontier, jobs, queues, takedowns
 from mannerly.store.archives import Archive, ArchivedState
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture, TaskUpdate
@@ -45,6 +48,9 @@ class Entry:
     reason: Reason | None = None
     capture: Capture | None = None
     parsed: ParseResult = field(default_factory=ParseResult)
+    spec: RequestSpec = PLAIN_GET
+    revisit: Record | None = None
+    """Its record, if that lacks only the body of an earlier one."""
 
     @property
     def rank(self) -> tuple[bool, float, bool]:
@@ -60,18 +66,24 @@ def is_in_scope(url: str, source: SourcePlan) -> bool:
     return source.scope.holds(url, Role.LISTED) and (not source.source.hosts or source.scope.has_host(url))
 
 
-def entry_of(record: Record, source: SourcePlan) -> Entry | None:
+def entry_of(record: Record, source: SourcePlan, job: Job) -> Entry | None:
     """None for a record that is out of scope."""
     url = urls.resolve(record.url)
     if not url or len(url) > urls.MAX_URL_LENGTH or not is_in_scope(url, source):
         return None
-    entry = Entry(url, task_key(url), record.date, record.status)
+    entry = Entry(url, task_key(url, record.spec), record.date, record.status, spec=record.spec)
+    if record.spec.method != "GET" and not record.spec.content_type:
+        entry.reason = Code.OTHER_METHOD.reason(method=record.spec.method)
+        return entry
+    if record.original and record.status in (0, 200, 304):
+        entry.reason, entry.revisit = Code.NO_ORIGINAL.reason(), record
+        return entry
     if not record.status:
         entry.reason = _FLAWS[UNDECODABLE]
         return entry
     verdict = judge(Response(record.status, record.headers, record.body), url, record.date)
     if verdict.result is Result.DONE:
-        entry.reason = _unwanted(record, url, source) or _keep(entry, record)
+        entry.reason = _unwanted(record, url, source) or _keep(entry, record, job)
     elif verdict.result is Result.GONE:
         entry.state, entry.reason = TaskState.GONE, verdict.code.reason(what=verdict.reason)
     elif verdict.location and task_key(verdict.location) != entry.key:
@@ -108,10 +120,12 @@ class Intake:
             unit = UnitOfWork(db, self._plan.stored.id, now)
             known = archives.archived_states(db, self._source.id, {entry.key for entry, _ in batch if entry})
             room, winners, taken = _Room(unit, self._source), dict[bytes, Entry](), 0
+            in_batch = {(one.key, int(one.date)): one.capture.body for one, _ in batch if one and one.capture}
             for entry, resume_at in batch:
                 if room.is_full:
                     break
                 if entry:
+                    entry = self._with_original(entry, in_batch) if entry.revisit else entry
                     entry = unless_taken_down(db, self._plan.takedowns, entry)
                     self._contend(entry, known.get(entry.key), winners, room)
                 taken += 1
@@ -121,6 +135,24 @@ class Intake:
             archives.save(db, archive)
         self.is_full = room.is_full
         return taken == len(batch)
+
+    def _with_original(self, entry: Entry, in_batch: dict[tuple[bytes, int], Body]) -> Entry:
+        """A revisit record becomes a page if the very record that it repeats has been read."""
+        record = entry.revisit
+        assert record
+        assert record.original
+        url, date = urls.resolve(record.original.url), record.original.date
+        if not url or date is None or record.status != 200:
+            return entry
+        key = task_key(url)
+        if read := in_batch.get((key, int(date))):
+            body: bytes | None = bodies.unpack(read.packed)
+        else:
+            digest = archives.digest_at(self._db, self._source.id, key, int(date))
+            body = bodies.load(self._db, digest) if digest else None
+        if body is None:
+            return entry
+        return entry_of(replace(record, body=body, original=None), self._source, self._plan.job) or entry
 
     def _contend(
         self, entry: Entry, stored: ArchivedState | None, winners: dict[bytes, Entry], room: "_Room"
@@ -143,7 +175,7 @@ class Intake:
     ) -> None:
         db, source, lanes = self._db, self._source, self._lanes
         new = {
-            key: Link(entry.url, Role.ARCHIVED, state=TaskState.SKIPPED)  # never queued, so never sent
+            key: Link(entry.url, Role.ARCHIVED, state=TaskState.SKIPPED, spec=entry.spec)  # never sent
             for key, entry in winners.items()
             if key not in known
         }
@@ -172,7 +204,7 @@ def _unwanted(record: Record, url: str, source: SourcePlan) -> Reason | None:
     return _FLAWS[record.flaw] if record.flaw else None
 
 
-def _keep(entry: Entry, record: Record) -> Reason | None:
+def _keep(entry: Entry, record: Record, job: Job) -> Reason | None:
     """Make a page of the entry, or say why it is none."""
     document = Document(entry.url, record.headers, record.body)
     if document.kind in (Kind.SITEMAP, Kind.FEED) or urls.path(entry.url) in _POLICY_PATHS:
@@ -183,10 +215,9 @@ def _keep(entry: Entry, record: Record) -> Reason | None:
         return Code.UNREADABLE.reason(why=error)
     headers, media_type = headers_to_json(record.headers), media.media_type(document.content_type)
     entry.capture = Capture(record.status, headers, media_type, Body.of(record.body), fetched_at=record.date)
-    entry.state, entry.parsed = (
-        TaskState.DONE,
-        ParseResult(gives_rows=True, title=title and title[:MAX_TITLE]),
-    )
+    opt_out = opt_outs.of_page(job, entry.url, record.headers, record.body, document.page, time.time())
+    entry.state = TaskState.DONE
+    entry.parsed = ParseResult(gives_rows=not opt_out, title=title and title[:MAX_TITLE], note=opt_out)
     return None
 
 

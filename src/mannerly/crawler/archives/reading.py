@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from mannerly.crawler.archives.intake import Intake, Read, entry_of, is_in_scope
 from mannerly.crawler.archives.places import TROUBLE, Opened, Places, in_words, is_remote
-from mannerly.errors import Deferred, Paused
+from mannerly.errors import Deferred, Denied, Paused
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import Settings
 from mannerly.parse import urls
@@ -50,7 +50,7 @@ class _Reading:
         self, db: Database, plan: Plan, source: SourcePlan, places: Places, should_stop: Callable[[], bool]
     ) -> None:
         self._db, self._source, self._places, self._should_stop = db, source, places, should_stop
-        self._max_size = plan.job.max_size
+        self._job, self._max_size = plan.job, plan.job.max_size
         keys = [source.source.model_dump(mode="json", include=_RECORD_RULES), self._max_size]
         self._rules = sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()[:16]
         archives.adopt_rules(db, source.id, self._rules, self._is_wanted)
@@ -132,11 +132,13 @@ class _Reading:
             archive.damage = archive.damage or damage
 
         for record in read_warc(opened.stream, offset=opened.offset, max_size=self._max_size, on_damage=note):
-            yield Read(entry_of(record, self._source), record.resume_at)
+            yield Read(entry_of(record, self._source, self._job), record.resume_at)
 
     def _flaw(self, error: BaseException) -> str | None:
         if self._should_stop():
             return None
         if isinstance(error, Paused | Deferred):
             self._shut_hosts.add(urls.host(error.url))
+        if isinstance(error, Denied) and "robots.txt" in error.reason:
+            return f"{error.reason}. If its publisher invites downloads, say so in a job file's `permission`"
         return in_words(error)

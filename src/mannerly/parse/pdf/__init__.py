@@ -48,6 +48,16 @@ def read_pdf(body: bytes) -> Pdf:
     return Pdf(**found | {"rights": [(name, value) for name, value in found["rights"]]})
 
 
+def plain_rights(body: bytes) -> list[tuple[str, str]]:
+    """What can be seen of `Pdf.rights` with no process: XMP is meant to be stored uncompressed."""
+    if b"%PDF-" not in body[:64] or (at := body.rfind(b"www.w3.org/ns/tdmrep")) < 0:
+        return []
+    from mannerly.parse.pdf import xmp
+
+    start, end = body.rfind(b"<rdf:RDF", 0, at), body.find(b"endstream", at)
+    return xmp.rights(body[start:end]) if start >= 0 else []
+
+
 def _require_libraries() -> None:
     """Their lack costs the PDF files, and not the pages beside them."""
     try:

@@ -42,16 +42,17 @@ class Rsl:
     """One RSL document."""
 
     contents: tuple[_Content, ...] = ()
+    is_rsl: bool = True
 
     @classmethod
     def parse(cls, body: bytes) -> "Rsl":
         """Read any bytes. What is not RSL says nothing."""
-        if len(body) > MAX_BYTES:
+        if len(body) >= MAX_BYTES:  # a download is cut there
             unread = _Content(Pattern.parse("/"), "too large to read, so nothing is granted", EVERY_PURPOSE)
-            return cls((unread,) if b"<rsl" in body[:MAX_BYTES] else ())
+            return cls((unread,)) if b"<rsl" in body[:MAX_BYTES] else cls(is_rsl=False)
         root = _xml(body)
         if root is None or root.tag.rpartition("}")[2] != "rsl":
-            return cls()
+            return cls(is_rsl=False)
         return cls(tuple(filter(None, map(_content, root.iterfind("{*}content")))))
 
     def signals(self, target: str, where: str) -> list[Signal]:
@@ -113,9 +114,13 @@ def _offer(terms: "Element") -> tuple[frozenset[Purpose], str]:
             else:
                 withheld = withheld.union(*(_PROHIBITS.get(value, ()) for value in values))
     for payment in terms.iterfind("{*}payment"):
-        kind = payment.get("type", "free" if payment.find("{*}amount") is None else "required").lower()
-        words.append(f"payment {kind}")
-        if kind not in _FREE:
+        kind = payment.get("type", "free" if payment.find("{*}*") is None else "required").lower()
+        is_custom = payment.find("{*}custom") is not None
+        words.append(f"payment {kind}{' on custom terms' * is_custom}")
+        if kind not in _FREE or is_custom:
             withheld |= EVERY_PURPOSE
+    if terms.find("{*}reporting") is not None:
+        words.append("reporting required")
+        withheld |= EVERY_PURPOSE
     granted = EVERY_PURPOSE if permitted is None else frozenset(permitted)
     return granted - withheld, ", ".join(words) or "no conditions"

@@ -1,6 +1,7 @@
 """The TDM Reservation Protocol. The document overrides the header, and the header the file."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ MAX_BYTES = 1024 * 1024
 
 _MINING = frozenset({Purpose.TRAIN, Purpose.EVAL, Purpose.RAG})
 _FILE = "tdmrep.json"
+_RESERVES = re.compile(r"tdm-reservation\W{1,20}1")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +25,15 @@ class TdmRep:
 
     @classmethod
     def parse(cls, body: bytes) -> "TdmRep":
-        """Read any bytes. What is not such a file reserves nothing."""
-        if len(body) > MAX_BYTES:
-            unread = Signal(_FILE, "too large to read, so taken as reserved", _MINING)
-            return cls(((Pattern.parse("/"), unread),) if b"tdm-reservation" in body[:MAX_BYTES] else ())
+        """Read any bytes. What is not such a file reserves nothing, and one that cannot be read, all."""
+        text = body[:MAX_BYTES].decode(json.detect_encoding(body), "replace")
+        if len(body) >= MAX_BYTES:  # a download is cut there
+            return cls._unread("too large to read") if "tdm-reservation" in text else cls()
         try:
-            entries = json.loads(body.decode(json.detect_encoding(body), "replace"))
+            entries = json.loads(text)
         except (ValueError, RecursionError):
-            return cls()
+            is_meant = text.lstrip().startswith(("[", "{")) and _RESERVES.search(text)
+            return cls._unread("broken JSON") if is_meant else cls()
         rules = []
         for entry in entries if isinstance(entries, list) else [entries]:
             if isinstance(entry, dict) and isinstance(location := entry.get("location"), str):
@@ -38,6 +41,10 @@ class TdmRep:
                 signal = _signal(_FILE, [value], [policy], scope=f" for {location}")
                 rules.append((Pattern.of_location(location), signal))
         return cls(tuple(rules))
+
+    @classmethod
+    def _unread(cls, why: str) -> "TdmRep":
+        return cls(((Pattern.parse("/"), Signal(_FILE, f"{why}, so taken as reserved", _MINING)),))
 
     def signal(self, target: str) -> Signal | None:
         """The first match decides, not the longest."""

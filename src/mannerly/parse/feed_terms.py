@@ -1,0 +1,40 @@
+"""The RSL terms that an RSS or Atom feed states for its entries."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+_NAMESPACE = "https://rslstandard.org/rsl"
+_CONTENT = f"{{{_NAMESPACE}}}content"
+
+
+def terms_of_entries(feed: str, count: int) -> list[bytes]:
+    """An RSL document for each of the `count` entries, or nothing. `feed` starts at its root element."""
+    if _NAMESPACE not in feed:
+        return [b""] * count
+    from lxml import etree
+
+    root = etree.fromstring(feed.encode(), etree.XMLParser(recover=True, resolve_entities=False))
+    entries = [] if root is None else list(root.iter("{*}item", "{*}entry"))
+    if len(entries) != count:  # broken markup: nothing tells whose terms are whose, so their `url` decides
+        return [_document(() if root is None else root.iter(_CONTENT))] * count
+    of_feed = _document([*root.iterfind(_CONTENT), *root.iterfind(f"{{*}}channel/{_CONTENT}")])
+    return [_document(_of_page(entry)) or of_feed for entry in entries]
+
+
+def _of_page(entry: "Element") -> list["Element"]:
+    """Those that are not for an enclosure. They hold however the entry spells its link."""
+    enclosures = {one.get("url") for one in entry.iterfind("{*}enclosure")}
+    contents = [one for one in entry.iterfind(_CONTENT) if one.get("url", "") not in enclosures]
+    for content in contents:
+        content.set("url", "")
+    return contents
+
+
+def _document(contents: Iterable["Element"]) -> bytes:
+    from lxml import etree
+
+    inner = b"".join(etree.tostring(content, with_tail=False) for content in contents)
+    return inner and b"<rsl>%b</rsl>" % inner
