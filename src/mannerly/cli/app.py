@@ -7,6 +7,7 @@ from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from mannerly.cli import (
     audit,
+    bodies,
     copy,
     corpus,
     crawl,
@@ -42,7 +43,7 @@ COMMANDS = (
     *(fetch.fetch, fetch.mcp),
     *(status.status, why.why, mend.retry, mend.unpause, mend.accept, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),
-    *(takedown.takedown, forget.forget, copy.copy, identity.identity, init.schema),
+    *(takedown.takedown, forget.forget, copy.copy, bodies.bodies, identity.identity, init.schema),
 )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mannerly.crawler.archives import read_archives
 from mannerly.crawler.links import digest_of
+from mannerly.crawler.packing import packing
 from mannerly.crawler.seed import seed
 from mannerly.crawler.worker import Stop, patiently, work
 from mannerly.errors import JobError, StoreError
@@ -46,10 +47,11 @@ def begin(db: Database, job: Job, settings: Settings) -> Iterator[tuple[StoredJo
 
 def collect(db: Database, place: str, stored: StoredJob, settings: Settings, stop: Stop) -> None:
     began = time.monotonic()
-    read_archives(db, place, stored, settings, lambda: bool(stop))
-    if not stop and any(source.kind != "warc" for source in stored.job.source):
-        time_left = max(settings.max_time - (time.monotonic() - began), 0.0)
-        _fetch(place, stored.id, replace(settings, max_time=time_left), stop)
+    with packing(db, settings, stop):
+        read_archives(db, place, stored, settings, lambda: bool(stop))
+        if not stop and any(source.kind != "warc" for source in stored.job.source):
+            time_left = max(settings.max_time - (time.monotonic() - began), 0.0)
+            _fetch(place, stored.id, replace(settings, max_time=time_left), stop)
     patiently(lambda: _close_revisit(db, stored), settings, stop)
 
 

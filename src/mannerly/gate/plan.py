@@ -20,6 +20,7 @@ from mannerly.rules.site import Site
 from mannerly.rules.tasks import POLICY_ROLES, Role, Task
 from mannerly.store import Database, budgets, jobs, policies, takedowns
 from mannerly.store.jobs import StoredSource
+from mannerly.store.packs import entries
 
 MAX_SITES = 20_000
 SHORTEST_SECRET = 8
@@ -111,6 +112,7 @@ class Plan:
         self.job = self.stored.job
         self.sources = {source_id: SourcePlan(source) for source_id, source in self.stored.sources.items()}
         self.takedowns = takedowns.in_force(db)
+        self.has_packs = entries.are_wanted(db)
         self.budget_names = budgets.names(db, job_id)
         self._sites: dict[int, tuple[int, Site]] = before._sites if before and before.job == self.job else {}
         self._limits: dict[tuple[int, Limits, Limits], str] = {}

@@ -28,6 +28,7 @@ from mannerly.rules.verdict import Result, Verdict, for_flaw, for_task, judge
 from mannerly.store import bodies
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture
+from mannerly.store.packs.places import PlaceAway
 from mannerly.store.tickets import Ticket
 
 MAX_POLICY_BYTES = 2**20
@@ -159,6 +160,8 @@ class Sender:
             try:
                 body = await self._side.run(lambda: bodies.load(self._side.db, stored.digest))
                 break
+            except PlaceAway:  # it has been waited for
+                raise
             except StoreAway:  # the worker ends the run if that lasts
                 await asyncio.sleep(STORE_RETRY)
         if body is None:

@@ -58,7 +58,10 @@ class Settlement:
     def write(self) -> None:
         unit, db = self._unit, self._unit.db
         known = captures.keep_bodies(
-            db, self.updates, [one.capture.body for one in self._policies if one.capture]
+            db,
+            self.updates,
+            [one.capture.body for one in self._policies if one.capture],
+            has_packs=self._plan.has_packs,
         )
         twins.count(db, known)
         self._stop_breeding(twins.like_their_forebears(db, known))

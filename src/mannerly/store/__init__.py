@@ -6,6 +6,7 @@ Each query is written once, in PostgreSQL's dialect, and the SQLite engine rewor
 - Who runs what: `jobs`, `workers`; `budgets`, `addresses` and `lanes` say where a host's requests wait.
 - A turn at the gate, under one `ledger`: `queues` finds what is due and `tickets` admits it; `captures`,
   `bodies` and `policies` keep the responses; `frontier` and `onward` queue what they lead to.
+- Bodies outside the database: `packs`.
 - Other ways in: `archives` for WARC files, `calls` for a user's own requests.
 - Going over it again: `changes` and `rereads` for a changed job, `revisits` for a changed site.
 - Reading back: `pages`, `holdings`, `overview`, `lookup`, `audit`, `traffic`; and `copying`, to PostgreSQL.

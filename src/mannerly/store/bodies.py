@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Collection, Sequence
 from hashlib import sha256
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import zstandard
 from multidict import CIMultiDict
@@ -12,6 +12,7 @@ from multidict import CIMultiDict
 from mannerly.errors import StoreError
 from mannerly.model import Headers
 from mannerly.store.database import Database
+from mannerly.store.packs import entries, reading, states
 
 # These describe the connection or the bytes on the wire, or are secrets.
 _UNKEPT = frozenset(
@@ -56,46 +57,43 @@ def unpack(packed: bytes) -> bytes:
         raise StoreError(f"A stored page is damaged ({error}). Restore the store from a backup.") from error
 
 
-class BodyStore(Protocol):
-    """Where packed bodies are kept, by digest. What is put must be durable when the transaction commits."""
-
-    def put(self, bodies: Sequence[Body]) -> set[bytes]:
-        """Store those that are new, and return their digests."""
-
-    def get(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
-        """Packed. Those that have been erased are left out."""
-
-    def erase(self, digests: Collection[bytes]) -> None: ...
-
-    def sweep(self) -> int:
-        """Delete what no capture or policy file refers to, and count the bytes freed."""
-
-
-class DatabaseBodies:
-    """The table `body`."""
+class BodyStore:
+    """Packed bodies by digest. Each is in the table `body`, until it may move to a pack."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def put(self, bodies: Sequence[Body]) -> set[bytes]:
+        """Store those that the table lacks, and return their digests."""
         in_order = sorted(body for body in bodies if body.packed)  # which keeps writers from deadlock
         added = self._db.changes("INSERT INTO body VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", in_order)
         return {body.digest for body, count in zip(in_order, added, strict=True) if count}
 
     def get(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        """Packed. Those that have been erased are left out."""
         sql = "SELECT digest, packed FROM body WHERE digest = ANY($1::bytea[])"
-        return dict(self._db.rows(sql, list(digests))) if digests else {}
+        found: dict[bytes, bytes] = dict(self._db.rows(sql, list(digests))) if digests else {}
+        # The table comes first, since a body may leave it at any moment.
+        elsewhere = [digest for digest in digests if digest not in found]
+        return found | reading.get(self._db, elsewhere) if elsewhere else found
 
     def erase(self, digests: Collection[bytes]) -> None:
-        self._db.run("DELETE FROM body WHERE digest = ANY($1::bytea[])", list(digests))
+        """Like `sweep`, it needs an exclusive transaction, and `packer.purge` after that."""
+        chosen = "digest = ANY($1::bytea[])"
+        self._db.run(f"DELETE FROM body WHERE {chosen}", list(digests))
+        entries.drop(self._db, chosen, list(digests))
+        states.doubt_lapsed(self._db)
 
     def sweep(self) -> int:
-        unused = "SELECT digest FROM body EXCEPT SELECT digest FROM capture EXCEPT SELECT digest FROM policy"
-        return sum(self._db.column(f"DELETE FROM body WHERE digest IN ({unused}) RETURNING length(packed)"))
+        """Delete what no capture or policy file refers to, and count the bytes freed."""
+        unused = """digest IN (SELECT digest FROM body UNION SELECT digest FROM pack_entry
+                               EXCEPT SELECT digest FROM capture EXCEPT SELECT digest FROM policy)"""
+        freed = entries.drop(self._db, unused) if entries.are_wanted(self._db) else 0
+        return freed + int(sum(self._db.column(f"DELETE FROM body WHERE {unused} RETURNING length(packed)")))
 
 
 def of(db: Database) -> BodyStore:
-    return DatabaseBodies(db)
+    return BodyStore(db)
 
 
 def load(db: Database, digest: bytes | None) -> bytes | None:

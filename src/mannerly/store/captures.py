@@ -10,6 +10,7 @@ from mannerly.rules.tasks import ParseResult, Task
 from mannerly.store import bodies, tasks
 from mannerly.store.bodies import Body
 from mannerly.store.database import Database, storable
+from mannerly.store.packs import entries
 from mannerly.store.tasks import Change, Event
 from mannerly.store.unit import UnitOfWork
 
@@ -100,10 +101,17 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequenc
     tasks.conclude(unit, event, before, [_change(one, newest.get(one.task.id)) for one in updates])
 
 
-def keep_bodies(db: Database, updates: Sequence[TaskUpdate], others: Sequence[Body] = ()) -> list[TaskUpdate]:
+def keep_bodies(
+    db: Database, updates: Sequence[TaskUpdate], others: Sequence[Body] = (), *, has_packs: bool
+) -> list[TaskUpdate]:
     """Store the captures' bodies and some others. Returns the updates whose body the store had already."""
     captured = [(one, one.capture.body) for one in updates if one.capture]
-    new = bodies.of(db).put([*others, *(body for _, body in captured)])
+    in_packs = entries.held(db, [body.digest for _, body in captured]) if has_packs else ()
+    new = bodies.of(db).put([*others, *(body for _, body in captured if body.digest not in in_packs)])
+    if has_packs:
+        entries.enqueue(
+            db, [(body.digest, one.task.id, len(body.packed)) for one, body in captured if body.digest in new]
+        )
     known = []
     for one, body in captured:
         if body.digest in new:

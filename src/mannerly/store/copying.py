@@ -13,6 +13,7 @@ from mannerly.errors import StoreError, UsageError
 from mannerly.store import workers
 from mannerly.store.database import Database, Row, storable
 from mannerly.store.opening import is_postgres, open_store
+from mannerly.store.packs import choosing
 
 if TYPE_CHECKING:
     from mannerly.store.postgres import Postgres
@@ -67,6 +68,7 @@ def _copy(source: Database, target: "Postgres", tell: Callable[[str, int], None]
         for table in tables:
             tell(table, _copy_table(source, target, table))
         _continue_ids(source, target)
+        choosing.hand_over(source, target)
         for table in tables:
             target.run(f"ANALYZE {table}")
 

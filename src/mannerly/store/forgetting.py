@@ -5,8 +5,10 @@ Lanes stay too, and so does a task in flight, because running workers hold on to
 
 from typing import NamedTuple
 
-from mannerly.store import bodies, jobs, lanes, tasks
+from mannerly.errors import UsageError
+from mannerly.store import bodies, jobs, lanes, tasks, workers
 from mannerly.store.database import Database
+from mannerly.store.packs import packer
 from mannerly.store.task_rows import (
     IS_POLICY,
     OF_JOB,
@@ -43,7 +45,34 @@ def forget(db: Database, job_id: int, older_than: float | None = None) -> Forgot
         if older_than is None or unit.counts:  # which is empty if no task was dropped
             _tidy(unit, job_id)
         in_flight = db.value("SELECT coalesce(sum(running), 0) FROM lane WHERE job_id = $1", job_id)
-        return Forgotten(before - _pages(db, job_id), freed, in_flight, is_running)
+        forgotten = Forgotten(before - _pages(db, job_id), freed, in_flight, is_running)
+    packer.purge(db)
+    return forgotten
+
+
+def forget_bodies(db: Database, digests: list[bytes]) -> int:
+    """Drop bodies that are lost, and queue again the pages that had them. Counts those."""
+    lost = "SELECT id FROM capture WHERE digest = ANY($1::bytea[])"
+    with transaction(db, exclusive=True) as unit:
+        if any(peer.is_running(unit.now) for peer in workers.alive(db)):
+            raise UsageError(f"Workers are using {db.label}. Stop them first, and run this again.")
+        found = db.rows(
+            f"""SELECT task.id, job_id, role FROM task JOIN source ON source.id = source_id
+                WHERE capture_id IN ({lost})""",
+            digests,
+        )
+        task_ids = [task_id for task_id, _, _ in found]
+        tasks.forget(unit, Where("id = ANY($1) AND role <> 'archived'", task_ids))
+        tasks.delete(unit, Where("id = ANY($1) AND role = 'archived'", task_ids))
+        db.run("UPDATE task SET capture_id = NULL WHERE id = ANY($1)", task_ids)
+        db.run(f"DELETE FROM capture WHERE id IN ({lost})", digests)
+        for job_id in {job_id for _, job_id, role in found if role == "archived"}:
+            _read_archives_again(db, job_id)
+        for job_id in {job_id for _, job_id, _ in found}:
+            _tidy(unit, job_id)
+        bodies.of(db).sweep()
+    packer.purge(db)
+    return len(found)
 
 
 def _pages(db: Database, job_id: int) -> int:
@@ -71,6 +100,10 @@ def _drop_earlier_versions(db: Database, job_id: int, before: float) -> None:
 def _start_over(db: Database, job_id: int) -> None:
     db.run("UPDATE job SET revisit_began = NULL WHERE id = $1", job_id)
     db.run("UPDATE source SET moves = '{}' WHERE job_id = $1", job_id)
+    _read_archives_again(db, job_id)
+
+
+def _read_archives_again(db: Database, job_id: int) -> None:
     db.run("DELETE FROM archive WHERE source_id IN (SELECT id FROM source WHERE job_id = $1)", job_id)
 
 

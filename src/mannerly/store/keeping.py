@@ -5,6 +5,7 @@ from mannerly.rules.gaps import LONGEST_MARGIN
 from mannerly.store import bodies, runs
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob
+from mannerly.store.packs import packer
 from mannerly.store.task_rows import OF_JOB
 from mannerly.units import DAY
 
@@ -28,6 +29,7 @@ def trim(db: Database, stored: StoredJob) -> None:
                 db, stored.id, now - max(keep.audit, _longest_quota(db)), baseline.id if baseline else 0
             )
         bodies.of(db).sweep()
+    packer.purge(db)
 
 
 def _trim_versions(db: Database, job_id: int, before: float) -> None:

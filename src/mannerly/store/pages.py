@@ -92,10 +92,11 @@ def of_tasks(db: Database, task_ids: list[int], *, every_version: bool) -> Itera
               WHERE task.id = ANY($1) AND digest IS NOT NULL AND capture.gives_rows
               {"" if every_version else "AND capture.id = capture_id"} ORDER BY capture.id"""
     for start in range(0, len(task_ids), BATCH_WITH_BODIES):
-        for source_id, *row in db.rows(sql, task_ids[start : start + BATCH_WITH_BODIES]):
-            page = _page(row)
-            if packed := bodies.of(db).get([page.digest]).get(page.digest):
-                yield source_id, replace(page, packed=packed)
+        rows = db.rows(sql, task_ids[start : start + BATCH_WITH_BODIES])
+        for at in range(0, len(rows), BATCH_WITH_BODIES):  # a task may have any number of versions
+            sources = {row[1]: row[0] for row in rows[at : at + BATCH_WITH_BODIES]}
+            found = _with_bodies(db, [_page(row[1:]) for row in rows[at : at + BATCH_WITH_BODIES]])
+            yield from ((sources[page.task_id], page) for page in found)
 
 
 def among(db: Database, source_id: int, task_ids: list[int], moment: float | None) -> Iterator[StoredPage]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from mannerly.errors import StoreAway, StoreError
 from mannerly.store.database import PATIENCE, Database
@@ -26,6 +27,15 @@ _HORIZONS = """SELECT greatest(age(backend_xmin), age(backend_xid)) AS age FROM 
 def scrub(db: Database) -> list[str]:
     """Returns where in the store's files deleted content may still be. Raises StoreError if it fails."""
     return _scrub_sqlite(db) if isinstance(db, Sqlite) else _scrub_postgres(db)
+
+
+def shrink(db: Database, *, may_block: bool = False) -> None:
+    """Give back the room of bodies that have moved out. PostgreSQL uses it again unless it `may_block`."""
+    with suppress(StoreError):  # the room is then used again
+        if not isinstance(db, Sqlite):
+            db.run("VACUUM FULL body" if may_block else "VACUUM (SKIP_LOCKED) body")
+        elif 4 * db.value("PRAGMA freelist_count") > db.value("PRAGMA page_count"):
+            db.run("VACUUM")
 
 
 def _scrub_sqlite(db: Database) -> list[str]:

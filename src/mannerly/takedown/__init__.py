@@ -9,6 +9,7 @@ from mannerly.rules.takedowns import Takedown, Takedowns, pattern_of
 from mannerly.store import Database, deliveries, takedowns
 from mannerly.store.database import storable
 from mannerly.store.deliveries import Delivery
+from mannerly.store.packs import entries, packer
 from mannerly.store.scrub import scrub
 from mannerly.store.takedowns import Covered
 from mannerly.store.unit import transaction
@@ -70,12 +71,23 @@ def take_down(db: Database, what: str, reason: str) -> Receipt:
     except StoreError as error:
         receipt.remains = ["The store's free pages and write-ahead log, until the takedown is run again."]
         receipt.trouble = str(error)
+    if entries.are_wanted(db):
+        _purge_packs(db, receipt)
     receipt.unchecked += unchecked
     with _noting_failure(receipt.unchecked):
         erased = {one for _, one in takedowns.fingerprints(db, takedown)}
         task_ids |= _find_near_copies(db, receipt, erased, task_ids)
     receipt.deliveries = _deliveries(db, takedown, task_ids)
     return receipt
+
+
+def _purge_packs(db: Database, receipt: Receipt) -> None:
+    try:
+        packer.purge(db)
+    except StoreError as error:
+        receipt.remains.append("The packs of bodies, until the takedown is run again.")
+        receipt.trouble = receipt.trouble or str(error)
+    receipt.remains.append("Old packs of bodies, if their disk has snapshots or their bucket keeps versions.")
 
 
 def _pattern(what: str) -> str:

@@ -25,6 +25,7 @@ from mannerly.store.archives import Archive, ArchivedState
 from mannerly.store.bodies import Body, headers_to_json
 from mannerly.store.captures import Capture, TaskUpdate
 from mannerly.store.lanes import Lanes
+from mannerly.store.packs.entries import are_wanted
 from mannerly.store.tasks import Event
 from mannerly.store.unit import UnitOfWork
 
@@ -189,7 +190,7 @@ class Intake:
             one.capture, one.parsed, one.revision = entry.capture, entry.parsed, source.revision
             by_state[known[key].state].append(one)
         for before, updates in by_state.items():
-            captures.keep_bodies(db, updates)
+            captures.keep_bodies(db, updates, has_packs=are_wanted(db))
             captures.conclude(unit, Event.IMPORT, before, updates)
         archives.backdate(db, [(known[key].task.id, entry.date) for key, entry in winners.items()])
         unit.close()
