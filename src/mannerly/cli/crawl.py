@@ -103,9 +103,7 @@ def crawl(
     raise typer.Exit(run(start or [], keys, store, output))
 
 
-def run(
-    start: list[str], keys: dict[str, Any], store: str | None, output: Path | None, *, advise: bool = True
-) -> int:
+def run(start: list[str], keys: dict[str, Any], store: str | None, output: Path | None) -> int:
     """Crawl with progress and a summary, and return the exit code."""
     from mannerly import api
     from mannerly.cli.progress import Progress
@@ -119,7 +117,7 @@ def run(
     if events.are_wanted():
         emit_summary(summary)
     else:
-        show_summary(summary, progress, output, advise=advise)
+        show_summary(summary, progress, output)
     if summary.interrupted:
         return INTERRUPTED
     return 0 if summary.complete else INCOMPLETE

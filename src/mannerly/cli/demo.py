@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections import Counter
+from contextlib import chdir
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,9 +17,6 @@ from mannerly.errors import UsageError
 if TYPE_CHECKING:
     from mannerly.practice import Shop
 
-FLAGS = "--follow 'ul.products a' --match '/product/*' --field name=h1 --field price:number=.price --rate 5/s"
-SHOWN_ROWS = 5
-
 
 def demo(
     serve: Annotated[bool, switch("--serve", "Only serve the shop, until Ctrl-C.")] = False,
@@ -29,7 +27,7 @@ def demo(
         float | None, option("SECONDS", "Put a Crawl-delay in the shop's robots.txt.")
     ] = None,
 ) -> None:
-    """Collect a practice shop, and show its count of our manners.
+    """Collect a practice shop, and show what its own log recorded.
 
     \b
     Examples:
@@ -43,7 +41,7 @@ def demo(
     with Shop(crawl_delay, port) as shop:
         offer = f"It has {len(shop.products)} products, and allows {PAGES_PER_SECOND} requests a second."
         terminal.say(f"The practice shop is at {shop.url}. {offer}\n")
-        terminal.say(f"$ mannerly crawl '{shop.start_url}' {FLAGS} -o prices.csv\n", "cyan")
+        terminal.say(f"$ mannerly init {shop.url}/products", "cyan")
         if not serve:
             raise typer.Exit(_collect(shop))
         terminal.say("Try that in another terminal. Ctrl-C closes the shop.")
@@ -52,21 +50,19 @@ def demo(
 
 
 def _collect(shop: "Shop") -> int:
-    from mannerly import api
     from mannerly.cli.crawl import run
+    from mannerly.cli.init import init
 
-    keys = {"follow": "ul.products a", "match": "/product/*", "fields": ["name=h1", "price:number=.price"]}
-    with tempfile.TemporaryDirectory() as folder:
-        store = str(Path(folder, "mannerly.db"))
-        if code := run([shop.start_url], keys | {"rate": "5/s", "name": "demo"}, store, None, advise=False):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        store = "mannerly.db"  # named, so that $MANNERLY_STORE is left alone
+        init(f"{shop.url}/products", store=store)
+        shop.log.clear()
+        terminal.say("\n$ mannerly crawl job.toml --rate 5/s -o rows.csv", "cyan")
+        if code := run(["job.toml"], {"rate": "5/s"}, store, Path("rows.csv")):
             return code
-        rows = [(row["name"], f"{row['price']:>7.2f}", row["url"]) for row in api.rows(store=store)]
-    terminal.say()
-    terminal.show(terminal.table(["name", "  price", "url"], rows[:SHOWN_ROWS]), data=True)
-    terminal.say(f"and {len(rows) - SHOWN_ROWS} more rows", "dim", data=True)
-    terminal.say("\nThe shop's own log:", "bold", data=True)
+    terminal.say("\nThe shop's own log of that crawl:", "bold", data=True)
     terminal.show(terminal.table(["", ""], _manners(shop)), data=True)
-    terminal.say("\nNext: mannerly init URL, to write a job for a site of your own.")
+    terminal.say("\nThe demo kept no files. Next: mannerly init URL, for a site of your own.")
     return 0
 
 

@@ -26,7 +26,7 @@ MOST_REVIEWS = 5
 MOST_PAGERS = 100_000
 
 
-def show_summary(summary: Summary, progress: Progress, output: Path | None, *, advise: bool) -> None:
+def show_summary(summary: Summary, progress: Progress, output: Path | None) -> None:
     elapsed = spoken_duration(time.monotonic() - progress.began)
     sent = summary.requests - progress.requests_before
     spent = f"{elapsed} and {counted(sent, 'request')}" if sent else elapsed
@@ -51,7 +51,7 @@ def show_summary(summary: Summary, progress: Progress, output: Path | None, *, a
     show_problems(summary.problems, suffix)
     if summary.interrupted:
         terminal.say("\nNext: run the same command again to go on.")
-    elif advise and summary.rows and not output:
+    elif summary.rows and not output:
         terminal.say(f"\nNext: mannerly export -o rows.csv{suffix}")
 
 
