@@ -1,6 +1,6 @@
 """How quick the dashboard, the metrics and the reports are for a job of 10,000 hosts.
 
-Run `python benchmarks/dashboard.py` for the figures in docs/dashboard.md. The store is filled by a real
+Run `python benchmarks/dashboard.py` for the figures in docs/performance.md. The store is filled by a real
 crawl, through a loopback exit that answers for every host itself, and stopped with work queued at each.
 """
 

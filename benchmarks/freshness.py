@@ -1,6 +1,6 @@
 """Learnt revisit intervals against daily visits, in a seeded simulation.
 
-Run `python benchmarks/freshness.py` for the figures in docs/unattended.md. It exits 1 if the learnt
+Run `python benchmarks/freshness.py` for the figures in docs/performance.md. It exits 1 if the learnt
 intervals are less fresh, or take more than half the requests.
 """
 

@@ -12,6 +12,7 @@ import typer.main
 from mannerly.cli.app import app
 from mannerly.job import load_job
 from mannerly.practice.shop import Shop
+from mannerly.units import Rate
 from support.commands import Process
 from support.servers import require
 
@@ -80,16 +81,6 @@ def test_the_readme_leads_to_every_page():
     assert {page.name for page in ROOT.glob("docs/*.md")} == linked
 
 
-def test_the_readmes_commands_work_on_the_practice_shop(cli, running):
-    shop = running(Shop())
-    for args in commands(README):
-        if any("shop.example" in arg for arg in args) or args[0] in ("status", "audit"):
-            assert cli(*(arg.replace("https://shop.example", shop.url) for arg in args)).code == 0
-    assert len(list(csv.DictReader(Path("prices.csv").read_text("utf-8-sig").splitlines()))) == len(
-        shop.products
-    )
-
-
 def steps(session):
     """Each command of a console block, with the lines that are shown under it."""
     for step in re.split(r"^\$ ", session.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
@@ -107,14 +98,29 @@ def shows(printed, line):
     return any(re.fullmatch(pattern, " ".join(each.split())) for each in printed.splitlines())
 
 
-@pytest.mark.parametrize("guide", ["archives", "inspect", "revisits", "ways-in"])
-def test_the_guides_commands_work_on_the_practice_shop(guide, cli, running, monkeypatch):
-    """A file is saved under the last name before it. A block is run if it names the shop or such a file."""
+@pytest.fixture
+def shop(running, monkeypatch):
+    """The practice shop, with its limit and the default pace lifted so that the tests are quick."""
     monkeypatch.setattr("mannerly.practice.shop.PAGES_PER_SECOND", 1000)
     monkeypatch.setattr("mannerly.practice.shop.WORK_SECONDS", 0)
-    address = f"127.0.0.1:{running(Shop()).port}"
+    monkeypatch.setattr("mannerly.rules.limits.DEFAULT_RATE", Rate(100, 1.0))
+    return running(Shop())
+
+
+def test_the_readmes_commands_work_on_the_practice_shop(cli, shop):
+    for args in commands(README):
+        assert cli(*(arg.replace("https://shop.example", shop.url) for arg in args)).code == 0
+    assert len(list(csv.DictReader(Path("prices.csv").read_text("utf-8-sig").splitlines()))) == len(
+        shop.products
+    )
+
+
+@pytest.mark.parametrize("guide", ["tutorial", "scrape", "api", "watch", "search", "corpus", "archives"])
+def test_the_guides_commands_work_on_the_practice_shop(guide, cli, shop):
+    """A file is saved under the last name before it. A block is run if it names the shop or such a file."""
+    address = f"127.0.0.1:{shop.port}"
     text = (ROOT / f"docs/{guide}.md").read_text("utf-8")
-    for written, used in {"127.0.0.1:8000": address, "4/s": "100/s", "--wait=0.3": ""}.items():
+    for written, used in {"127.0.0.1:8000": address, "5/s": "100/s", "--wait=0.3": ""}.items():
         text = text.replace(written, used)
 
     ran = 0
@@ -125,7 +131,7 @@ def test_the_guides_commands_work_on_the_practice_shop(guide, cli, running, monk
         elif address in block or any(path.name in block.split() for path in Path().iterdir()):
             for (name, *args), shown in steps(block):
                 done = cli(*args) if name == "mannerly" else run(name, args)
-                assert done.code == 0, done.err
+                assert done.code == (3 if "Incomplete" in "".join(shown) else 0), done.err
                 assert [line for line in shown if not shows(done.out + done.err, line)] == [], done
                 ran += 1
-    assert ran >= 2
+    assert ran

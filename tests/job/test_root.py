@@ -19,8 +19,14 @@ from mannerly.job.secrets import expand
 from mannerly.units import UNLIMITED, Hours, Rate
 from mannerly.version import __version__
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "job-file.md").read_text(encoding="utf-8")
-EXAMPLES = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / f"{page}.md").read_text("utf-8") for page in ("job-file", "fields"))
+EXAMPLES = [
+    block
+    for page in sorted(DOCS.glob("*.md"))
+    for block in re.findall(r"```toml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    if "[[source]]" in block
+]
 
 
 def test_the_defaults_are_the_documented_ones():

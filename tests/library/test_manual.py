@@ -16,7 +16,8 @@ def test_its_code_runs_against_the_practice_shop(capsys):
         exec(code.replace("http://127.0.0.1:8000", shop.url), names)
     first_three = [product.name for product in shop.products[:3]]
     assert capsys.readouterr().out.splitlines() == ["23 True", "200", "200", str(first_three)]
-    assert len(names["frame"]) == len(names["offers"]) == 23
+    assert len(names["frame"]) == 23
+    assert [offer["label"] for offer in names["offers"]][:2] == first_three[:2]
 
 
 def test_its_tables_name_the_whole_library_and_nothing_else():

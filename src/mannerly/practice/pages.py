@@ -6,6 +6,7 @@ from html import escape
 
 NAME = "The Patient Teapot"
 PER_PAGE = 5
+PER_API_PAGE = 10
 
 _STYLE = """
 :root { color-scheme: light dark; --accent: light-dark(#22694c, #86d3ae); --line: #8884 }
@@ -86,6 +87,18 @@ def catalogue() -> dict[str, str]:
             "Your cart", "It is empty. People are welcome here; robots.txt asks crawlers to stay out."
         ),
     }
+
+
+def api() -> dict[str, str]:
+    """The products again, as JSON behind a cursor. No page links to them."""
+    responses = {}
+    for first in range(0, len(PRODUCTS), PER_API_PAGE):
+        end = first + PER_API_PAGE
+        items = [{"sku": one.sku, "name": one.name, "price": one.price} for one in PRODUCTS[first:end]]
+        cursor = PRODUCTS[end].sku if end < len(PRODUCTS) else None
+        target = f"/api/products?cursor={PRODUCTS[first].sku}" if first else "/api/products"
+        responses[target] = json.dumps({"items": items, "cursor": cursor, "total": len(PRODUCTS)})
+    return responses
 
 
 def notice(title: str, text: str) -> str:

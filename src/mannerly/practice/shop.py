@@ -19,6 +19,7 @@ WORK_SECONDS = 0.05
 
 _START = "/products?page=1"
 _HTML = {"Content-Type": "text/html; charset=utf-8"}
+_JSON = {"Content-Type": "application/json"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Shop:
     def __init__(self, crawl_delay: float | None = None, port: int = 0) -> None:
         self.crawl_delay, self.port = crawl_delay, port
         self.log: list[Visit] = []
-        self._pages = pages.catalogue()
+        self._pages = pages.catalogue() | pages.api()
         self._lock = threading.Lock()
         self._second = self._asked_this_second = 0
 
@@ -88,7 +89,7 @@ class Shop:
         if self._asked_this_second > PAGES_PER_SECOND:
             advice = f"We serve {PAGES_PER_SECOND} pages a second. Please come back in a moment."
             return 429, _HTML | {"Retry-After": "1"}, pages.notice("Too many requests", advice)
-        return 200, _HTML, self._pages[target]
+        return 200, _JSON if target.startswith("/api/") else _HTML, self._pages[target]
 
 
 class _Server(ThreadingTCPServer):
