@@ -60,6 +60,6 @@ class Deferred(NotFetched):
 class Unreachable(NotFetched):
     """No whole response came, from the site or for its robots.txt."""
 
-    def __init__(self, url: str, reason: str, *, timed_out: bool = False) -> None:
+    def __init__(self, url: str, reason: str, *, timed_out: bool = False, fault: str | None = None) -> None:
         super().__init__(url, reason)
-        self.timed_out = timed_out
+        self.timed_out, self._fault = timed_out, fault

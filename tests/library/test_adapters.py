@@ -15,13 +15,14 @@ from textwrap import dedent
 import httpx
 import pytest
 import requests
+import trustme
 
 import mannerly
 from mannerly.adapters import HttpxTransport, RequestsAdapter
 from mannerly.practice import Shop
 from support.commands import wait_for
 from support.proxies import HttpProxy
-from support.sites import HANG, Reply, Site, json, redirect, text
+from support.sites import HANG, Reply, Site, cut, json, redirect, server_tls, text
 
 SECRET = "s3cret-value-123"
 
@@ -250,3 +251,39 @@ def test_a_store_that_fails_is_named_and_the_session_goes_on_once_it_works(site)
         assert not site.log
         Path("mannerly.db").unlink()
         assert http.get(site.url).text == "fine"
+
+
+def test_a_bad_certificate_and_a_cut_body_are_the_errors_that_the_library_raises(
+    http, site, running, quick_retries
+):
+    site["/"], stranger = cut(b"half"), running(Site(tls=server_tls(trustme.CA(), "127.0.0.1")))
+    with pytest.raises((requests.exceptions.SSLError, httpx.ConnectError), match="SSL_CERT_FILE") as caught:
+        http.get(stranger.url)
+    assert str(caught.value.request.url).startswith(stranger.url)
+    with pytest.raises((requests.exceptions.ChunkedEncodingError, httpx.RemoteProtocolError)):
+        http.post(site.url)
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_the_first_step_of_a_digest_login_is_no_refusal(http, site, is_right):
+    challenge = Reply(status=401, headers={"WWW-Authenticate": 'Digest realm="r", nonce="n", qop="auth"'})
+    site.otherwise = lambda visit: text("in") if is_right and visit.headers["Authorization"] else challenge
+    site["/robots.txt"] = text("")
+    login = httpx.DigestAuth if isinstance(http, httpx.Client) else requests.auth.HTTPDigestAuth
+    assert [http.get(site.url).status_code for _ in range(4)] == [401] * 4
+    statuses = [http.get(site.url, auth=login("ann", "made-up")).status_code for _ in range(3)]
+    assert statuses == [200 if is_right else 401] * 3
+    if not is_right:
+        with pytest.raises(mannerly.Paused):
+            http.get(site.url)
+
+
+@pytest.mark.parametrize("is_exempt", [False, True])
+def test_the_systems_proxy_is_used_unless_it_exempts_the_host(site, running, monkeypatch, is_exempt):
+    site["/"], proxy = text("fine"), running(HttpProxy())
+    monkeypatch.setenv("NO_PROXY", "<-loopback>")
+    monkeypatch.setattr("urllib.request.getproxies", lambda: {"http": proxy.url})
+    monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: is_exempt)
+    with with_httpx() as http:
+        assert http.get(site.url).text == "fine"
+    assert len(proxy.log) == (0 if is_exempt else 2)

@@ -34,11 +34,27 @@ def test_what_is_sent_back_ten_seconds_later(lines, path, expected):
     assert jars.header("source", HERE._replace(path=path), NOW + 10) == expected
 
 
-@pytest.mark.parametrize("url", ["http://shop.test/", "https://www.shop.test/", "http://www.shop.test:81/"])
-def test_a_cookie_never_leaves_its_origin(url):
+@pytest.mark.parametrize(
+    ("setter", "attributes", "reader", "is_sent"),
+    [
+        ("http://www.shop.test", "", "http://shop.test", False),
+        ("http://www.shop.test", "", "https://www.shop.test", False),
+        ("http://www.shop.test", "", "http://www.shop.test:81", False),
+        ("http://shop.test", "", "http://www.shop.test", False),
+        ("https://id.shop.test", "Domain=shop.test", "http://a.b.shop.test:81", True),
+        ("https://id.shop.test", "Domain=shop.test; Secure", "http://www.shop.test", False),
+        ("http://id.shop.test", "Domain=shop.test", "http://workshop.test", False),
+        ("http://a.co.uk", "Domain=co.uk", "http://b.co.uk", False),
+        ("http://a.github.io", "Domain=.github.io", "http://b.github.io", False),
+        ("http://a.test", "Domain=test", "http://b.test", False),
+        ("http://127.0.0.1", "Domain=0.0.1", "http://126.0.0.1", False),
+    ],
+)
+def test_a_cookie_leaves_its_origin_only_for_its_own_domain(setter, attributes, reader, is_sent):
     jars = Jars()
-    jars.keep("source", HERE, ["a=1; Path=/; Domain=shop.test"], NOW)
-    assert jars.header("source", Target.of(url), NOW) == ""
+    jars.keep("source", Target.of(setter), [f"a=1; {attributes}"], NOW)
+    assert jars.header("source", Target.of(reader), NOW) == "a=1" * is_sent
+    assert jars.header("another source", Target.of(reader), NOW) == ""
 
 
 def test_a_full_jar_drops_its_oldest_cookies():

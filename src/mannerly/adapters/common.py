@@ -1,14 +1,15 @@
 """What the adapters do alike. Their libraries follow redirects and keep cookies; each hop comes here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from http.client import responses
+from typing import NamedTuple
 
 from mannerly.client.gateway import Gateway
 from mannerly.errors import NotFetched, Unreachable, UsageError
 from mannerly.gate.request import Call, as_decoded
-from mannerly.model import Response
+from mannerly.model import Fault, Response
 from mannerly.parse import urls
 
 LARGEST_UPLOAD = 500 * 10**6
@@ -62,19 +63,28 @@ def phrase(answer: Response) -> str:
     return responses.get(answer.status or 0, "")
 
 
+class Errors(NamedTuple):
+    """The classes that a library raises."""
+
+    refusal: type[Exception]
+    outage: type[Exception]
+    by_fault: Mapping[str | None, type[Exception]]
+    """Where it has a narrower one than `outage`."""
+
+
 @contextmanager
-def also_raising(
-    refusal: type[Exception], outage: type[Exception], timeout: type[Exception]
-) -> Iterator[None]:
+def also_raising(errors: Errors, **attributes: object) -> Iterator[None]:
     """Make our errors the library's too, so that a script's own `except` still catches them."""
     try:
         yield
     except NotFetched as error:
         ours: type = type(error)
-        theirs: type = refusal
+        theirs: type = errors.refusal
         if isinstance(error, Unreachable):
-            theirs = timeout if error.timed_out else outage
-        raise _both(ours, theirs)(error) from None
+            theirs = errors.by_fault.get(Fault.TIMEOUT if error.timed_out else error._fault, errors.outage)
+        both = _both(ours, theirs)(error)
+        vars(both).update(attributes)
+        raise both from None
 
 
 @cache

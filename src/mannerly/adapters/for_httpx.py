@@ -9,10 +9,17 @@ import httpx
 from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
 from mannerly.gate.request import Call
-from mannerly.model import Response
+from mannerly.model import Fault, Response
 from mannerly.store.opening import Place
 
-_ERRORS = (httpx.RequestError, httpx.NetworkError, httpx.ReadTimeout)
+
+class _Cut(httpx.RemoteProtocolError, httpx.NetworkError):
+    """httpx raises the first for a body that ends early. Any `Unreachable` is also the second."""
+
+
+_ERRORS = common.Errors(
+    httpx.RequestError, httpx.ConnectError, {Fault.TIMEOUT: httpx.ReadTimeout, Fault.CUT: _Cut}
+)
 
 
 class HttpxTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
@@ -27,7 +34,7 @@ class HttpxTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         for piece in request.stream:
             common.gather(upload, piece)
         call = self._call(request, upload)
-        with common.also_raising(*_ERRORS):
+        with common.also_raising(_ERRORS):
             return _response(request, call, self._gateway.ask(call))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -36,7 +43,7 @@ class HttpxTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         async for piece in request.stream:
             common.gather(upload, piece)
         call = self._call(request, upload)
-        with common.also_raising(*_ERRORS):
+        with common.also_raising(_ERRORS):
             return _response(request, call, await self._gateway.ask_async(call))
 
     def close(self) -> None:

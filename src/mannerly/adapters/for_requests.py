@@ -16,12 +16,23 @@ from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
 from mannerly.errors import UsageError
 from mannerly.gate.request import Call
-from mannerly.model import Response
+from mannerly.model import Fault, Response
 from mannerly.parse import urls
 from mannerly.rules import redirects
 from mannerly.store.opening import Place
 
 READ_SIZE = 2**16
+
+
+class _Cut(requests.exceptions.ChunkedEncodingError, requests.ConnectionError):
+    """requests raises the first for a body that ends early. Any `Unreachable` is also the second."""
+
+
+_ERRORS = common.Errors(
+    requests.RequestException,
+    requests.ConnectionError,
+    {Fault.TIMEOUT: requests.ReadTimeout, Fault.CERTIFICATE: requests.exceptions.SSLError, Fault.CUT: _Cut},
+)
 
 
 class RequestsAdapter(BaseAdapter):
@@ -53,7 +64,7 @@ class RequestsAdapter(BaseAdapter):
             waits=_waits(timeout),
             trail=hooks.get(common.TRAIL, ()),
         )
-        with common.also_raising(requests.RequestException, requests.ConnectionError, requests.ReadTimeout):
+        with common.also_raising(_ERRORS, request=request):
             answer = self._gateway.ask(call)
         if answer.status in redirects.AUTOMATIC:
             hooks[common.TRAIL] = [*hooks.get(common.TRAIL, ()), call.url]

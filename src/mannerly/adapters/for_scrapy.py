@@ -17,10 +17,13 @@ from mannerly.adapters import common
 from mannerly.client.gateway import Gateway
 from mannerly.errors import Denied, NotFetched, UsageError
 from mannerly.gate.request import Call
+from mannerly.model import Fault
 from mannerly.parse import urls
 from mannerly.text import counted
 
 log = logging.getLogger("mannerly.scrapy")
+
+_ERRORS = common.Errors(IgnoreRequest, DownloadFailedError, {Fault.TIMEOUT: DownloadTimeoutError})
 
 
 class ScrapyAddon:
@@ -55,7 +58,7 @@ class GateHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         call = self._call(request)
-        with common.also_raising(IgnoreRequest, DownloadFailedError, DownloadTimeoutError):
+        with common.also_raising(_ERRORS):
             try:
                 if is_asyncio_available():
                     answer = await self._gateway.ask_async(call)

@@ -19,7 +19,7 @@ from mannerly.net.message import Message, Target, sendable
 from mannerly.parse import urls
 from mannerly.rules import redirects
 from mannerly.rules.tasks import Role
-from mannerly.rules.verdict import Result, Verdict
+from mannerly.rules.verdict import FAULT_CODES, Result, Verdict
 
 _OURS_TO_SET = ("user-agent", "host", "connection", "keep-alive", "te", "proxy-authorization")
 _NOT_UTF_8 = re.compile("[\ud800-\udfff]")
@@ -135,15 +135,18 @@ class PendingRequest:
             else:
                 self.outcome.set_result(outcome)
 
-    def result(self, state: TaskState, reason: str) -> Response | NotFetched:
+    def result(self, state: TaskState, reason: str, code: str | None = None) -> Response | NotFetched:
         """Any whole response is the caller's to judge, an error status too."""
         url, response, verdict = self.call.shown_url, self.response, self.verdict
         if state in (TaskState.DENIED, TaskState.SKIPPED, TaskState.REMOVED):
             return Denied(url, reason)
         if not (response and verdict):
-            return Unreachable(url, reason)
+            fault = next((fault for fault, its_code in FAULT_CODES.items() if its_code == code), None)
+            return Unreachable(url, reason, fault=fault)  # that of its robots.txt
         if verdict.result is Result.THROTTLED and not self.is_spent:
             return Deferred(url, reason, verdict.wait)
         if response.status and not response.fault:
             return response
-        return Unreachable(url, verdict.reason, timed_out=response.fault is Fault.TIMEOUT)
+        return Unreachable(
+            url, verdict.reason, timed_out=response.fault is Fault.TIMEOUT, fault=response.fault
+        )

@@ -118,7 +118,7 @@ class Sender:
             plan.job.max_size,
             guard,
             may_be_private=bool(lane.named) or plan.names(lane.host),
-            jar=lane.id,
+            jar=source.id,
             region=source.source.region,
             egress=ticket.egress,
             budget=ticket.budget,

@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from multidict import CIMultiDict
+
 from mannerly.gate.plan import Plan
 from mannerly.gate.request import Call, Download, PendingRequest
 from mannerly.gate.send import FetchResult, Heed, Sender
@@ -98,4 +100,5 @@ def _was_not_acted_on(response: Response, verdict: Verdict) -> bool:
 def _judge(response: Response, call: Call) -> Verdict:
     asked_for_part = response.status == 206 and any(name.lower() == "range" for name in call.headers)
     response = replace(response, status=200) if asked_for_part else response
-    return for_caller(judge(response, call.url, time.time()), response)
+    authorization = CIMultiDict(call.headers).get("Authorization", "")
+    return for_caller(judge(response, call.url, time.time()), response, authorization)

@@ -75,12 +75,12 @@ class SessionWorker(Worker):
                 self._opens_at[fetched.ticket.lane.origin] = now + fetched.next_gap
         if self._held_back and self._opens_at:
             turn.next_at = min(turn.next_at or now + POLL, *self._opens_at.values())
-        for task_id, state, reason in turn.ended:
+        for task_id, state, reason, code in turn.ended:
             if ended := self._queued.get(task_id):
                 ended.end(
                     self._obstacles.get(task_id)
                     if state is TaskState.QUEUED
-                    else self._outcome(ended, state, reason)
+                    else self._outcome(ended, state, reason, code)
                 )
                 del self._queued[task_id]
         if not self._inputs.given_up:
@@ -151,9 +151,9 @@ class SessionWorker(Worker):
             )
         return None
 
-    def _outcome(self, pending: PendingRequest, state: TaskState, reason: str) -> object:
+    def _outcome(self, pending: PendingRequest, state: TaskState, reason: str, code: str | None) -> object:
         if pending.role is Role.PROBE and state in (TaskState.DONE, TaskState.DENIED):
             origin = urls.origin(pending.call.url)
             origin_id, policy_id = calls.origin(self.db, origin)
             return self.gate.plan.site(self.db, origin_id, origin, policy_id)
-        return pending.result(state, reason)
+        return pending.result(state, reason, code)

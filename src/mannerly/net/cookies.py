@@ -1,4 +1,4 @@
-"""Cookies in memory (RFC 6265 §5). A jar serves one origin, and values go back exactly as they came."""
+"""Cookies in memory (RFC 6265 §5). A jar serves one origin or one domain. Values go back as they came."""
 
 import math
 import re
@@ -6,9 +6,13 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from mannerly.net.message import Target
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
 
 MAX_COOKIE = 4096  # characters of name and value
 MAX_JAR = 32 * 1024
@@ -17,6 +21,7 @@ _OVERHEAD = 200  # what a cookie weighs beyond its text
 
 _UNSENDABLE = re.compile(r"[\0-\x08\n-\x1f\x7f\ud800-\udfff]")  # aiohttp writes only UTF-8 text
 _SECONDS = re.compile(r"-?[0-9]{1,300}")
+_ADDRESS = re.compile(r"[0-9.]+|\[.*")
 
 
 class _Cookie(NamedTuple):
@@ -24,6 +29,19 @@ class _Cookie(NamedTuple):
     path: str
     pair: str
     expires: float
+    host: str
+    """The one that set it."""
+    domain: str
+    """Empty if it is for its origin alone."""
+    is_secure: bool
+
+    def is_due(self, target: Target, now: float) -> bool:
+        return (
+            self.expires > now
+            and _under(target.path.partition("?")[0], self.path)
+            and (target.scheme == "https" or not self.is_secure)
+            and (self.host == target.host or not _public_suffixes().is_public(self.domain))
+        )
 
     @property
     def weight(self) -> int:
@@ -56,28 +74,38 @@ class Jars:
         self._weight = 0
 
     def header(self, owner: Hashable, target: Target, now: float) -> str:
-        key = owner, target.scheme, target.authority
-        if not (jar := self._jars.get(key)):
+        if not self._jars:
             return ""
-        self._jars.move_to_end(key)
-        path = target.path.partition("?")[0]
-        due = [
-            cookie for cookie in jar.cookies.values() if cookie.expires > now and _under(path, cookie.path)
-        ]
+        labels, due = target.host.split("."), list[_Cookie]()
+        for place in (_origin(target), *(".".join(labels[first:]) for first in range(len(labels)))):
+            if jar := self._jars.get((owner, place)):
+                self._jars.move_to_end((owner, place))
+                due += (cookie for cookie in jar.cookies.values() if cookie.is_due(target, now))
         return "; ".join(cookie.pair for cookie in sorted(due, key=lambda cookie: -len(cookie.path)))
 
     def keep(self, owner: Hashable, target: Target, set_cookies: Iterable[str], now: float) -> None:
-        key = owner, target.scheme, target.authority
-        jar = self._jars.pop(key, None) or _Jar()
-        self._weight -= jar.weight
-        for line in set_cookies:
-            if cookie := _parse(line, target, now):
-                jar.put(cookie, now)
-        if jar.cookies:
-            self._jars[key] = jar
-            self._weight += jar.weight
+        for cookie in filter(None, (_parse(line, target, now) for line in set_cookies)):
+            key = owner, cookie.domain or _origin(target)
+            jar = self._jars.pop(key, None) or _Jar()
+            self._weight -= jar.weight
+            jar.put(cookie, now)
+            if jar.cookies:
+                self._jars[key] = jar
+                self._weight += jar.weight
         while self._weight > MAX_ALL_JARS:
             self._weight -= self._jars.popitem(last=False)[1].weight
+
+
+def _origin(target: Target) -> str:
+    return f"{target.scheme}://{target.authority}"
+
+
+@cache
+def _public_suffixes() -> "PublicSuffixList":
+    """Slow to read, so it is asked only when a cookie would go to another host."""
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
 
 
 def _parse(line: str, target: Target, now: float) -> _Cookie | None:
@@ -99,7 +127,10 @@ def _parse(line: str, target: Target, now: float) -> _Cookie | None:
         path = target.path.partition("?")[0].rpartition("/")[0] or "/"  # §5.1.4
     max_age = attributes.get("max-age", "")
     expires = now + int(max_age) if _SECONDS.fullmatch(max_age) else _date(attributes.get("expires", ""))
-    return _Cookie(name, path, f"{name}={value}" if name else value, expires)
+    if _ADDRESS.fullmatch(target.host):  # §5.1.3: an address is in no domain
+        domain = ""
+    pair = f"{name}={value}" if name else value
+    return _Cookie(name, path, pair, expires, target.host, domain, "secure" in attributes)
 
 
 def _date(text: str) -> float:

@@ -6,7 +6,7 @@ With a pool, nothing goes direct or through another region. A budget leaves its 
 import ipaddress
 import re
 from base64 import b64encode
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from urllib.parse import unquote
@@ -87,7 +87,14 @@ class Proxy:
 
 
 class Pool:
-    def __init__(self, exits: Sequence[ProxyConfig], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        exits: Sequence[ProxyConfig],
+        environment: Mapping[str, str],
+        bypasses: Callable[[str], object] = lambda _: False,
+    ) -> None:
+        """`bypasses` knows the hosts that the system's settings exempt from its proxy."""
+        self._bypasses = bypasses
         self._pool = {configured.name: Proxy(configured) for configured in exits}
         self._by_scheme = {} if exits else _from_environment(environment)
         self._exempt = _setting(environment, "NO_PROXY").lower().replace(",", " ").split()
@@ -150,7 +157,8 @@ class Pool:
         host = host.strip("[]")
         if is_loopback(host) and "<-loopback>" not in self._exempt:  # a proxy's loopback is not ours
             return True
-        return any(_covers(entry.removesuffix(f":{port}"), host) for entry in self._exempt)
+        is_listed = any(_covers(entry.removesuffix(f":{port}"), host) for entry in self._exempt)
+        return is_listed or bool(self._bypasses(host))
 
 
 def _split(template: str) -> tuple[str, str, str]:

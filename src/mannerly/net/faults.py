@@ -8,6 +8,7 @@ from mannerly.errors import MannerlyError
 from mannerly.model import Fault
 
 _EXHAUSTED = {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
+_UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)  # OpenSSL's X509_V_ERR codes
 
 
 class Failed(Exception):
@@ -30,7 +31,12 @@ def explain_os_error(error: OSError) -> Failed:
     if error.errno in _EXHAUSTED and not isinstance(error, ssl.SSLError):
         return Failed(Fault.WITHDRAWN, f"this machine has no socket to spare ({_words(error)})")
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Failed(Fault.CERTIFICATE, f"bad certificate: {error.verify_message}")
+        advice = "; to trust its authority, set SSL_CERT_FILE" * (
+            getattr(error, "verify_code", 0) in _UNKNOWN_AUTHORITY
+        )
+        return Failed(
+            Fault.CERTIFICATE, f"bad certificate: {getattr(error, 'verify_message', error)}{advice}"
+        )
     if isinstance(error, ssl.SSLError):
         return Failed(Fault.DROPPED, f"TLS failed: {(error.reason or 'no reason').lower().replace('_', ' ')}")
     return Failed(Fault.TIMEOUT if isinstance(error, TimeoutError) else Fault.DROPPED, _words(error))

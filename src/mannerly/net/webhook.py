@@ -4,7 +4,10 @@ import json
 from collections.abc import Mapping
 from http.client import HTTPException
 from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
+
+from mannerly.errors import MachineError
+from mannerly.net.tls import client_context
 
 TIMEOUT = 10.0
 
@@ -22,12 +25,15 @@ def post(url: str, message: Mapping[str, str], user_agent: str) -> str | None:
         return "it is no http or https URL"
     headers = {"Content-Type": "application/json", "User-Agent": user_agent}
     try:
-        build_opener(_NoRedirects).open(
+        secure = [HTTPSHandler(context=client_context())] if url.lower().startswith("https") else []
+        build_opener(_NoRedirects, *secure).open(
             Request(url, json.dumps(message).encode(), headers), timeout=TIMEOUT
         ).close()
     except HTTPError as error:
         error.close()
         return f"HTTP {error.code}"
+    except MachineError as error:
+        return str(error)
     except (OSError, HTTPException, ValueError) as error:
         return type(getattr(error, "reason", error)).__name__
     return None

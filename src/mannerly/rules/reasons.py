@@ -26,6 +26,7 @@ class Code(StrEnum):
     WORKER_DIED = "worker-died"
     NO_SUCH_HOST = "no-such-host"
     NO_RESOLVER = "no-resolver"
+    CERTIFICATE = "certificate"
     # Received, but of no use
     REDIRECT_LOOP = "redirect-loop"
     TOO_MANY_REDIRECTS = "too-many-redirects"
@@ -86,6 +87,7 @@ SENTENCES = {
     Code.OUT_OF_THROTTLES: "{what}, {count} times",
     Code.NO_SUCH_HOST: "{what}",
     Code.NO_RESOLVER: "{what}",
+    Code.CERTIFICATE: "{what}",
     Code.OPT_OUT: "{rule}",
     Code.WORKER_DIED: "its worker died {count} times while fetching it",
     Code.REDIRECT_LOOP: "a redirect loop",

@@ -1,5 +1,6 @@
 """What a response means for its task and for its budget."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -14,6 +15,9 @@ from mannerly.rules.tasks import GIVEN_ROLES, Role, Task
 MAX_ATTEMPTS = 5
 MAX_THROTTLES = 10
 
+FAULT_CODES = {Fault.NO_SUCH_HOST: Code.NO_SUCH_HOST, Fault.CERTIFICATE: Code.CERTIFICATE}
+
+_HANDSHAKE = re.compile(r"(?:^|,)\s*(?:digest|negotiate|ntlm)\b", re.IGNORECASE)
 _NOT_FOUND = (404, 410)
 _BAD_REQUEST = (400, 405, 414)
 _NOT_ALLOWED = (401, 403, 451)
@@ -101,8 +105,8 @@ class NextState:
 def judge(response: Response, url: str, now: float) -> Verdict:
     status = response.status
     if status is None:
-        code = Code.NO_SUCH_HOST if response.fault is Fault.NO_SUCH_HOST else Code.RESPONSE
-        return Verdict(_BY_FAULT[response.fault or Fault.DROPPED], response.detail, code=code)
+        fault = response.fault or Fault.DROPPED
+        return Verdict(_BY_FAULT[fault], response.detail, code=FAULT_CODES.get(fault, Code.RESPONSE))
     asked = headers.retry_after(response.headers, now)
     wait = headers.spent_limit(response.headers, now) if asked is None else asked
     if kind := challenge(status, response.headers, response.body):
@@ -159,7 +163,7 @@ def for_flaw(verdict: Verdict, flaw: Reason) -> Verdict | None:
     return None
 
 
-def for_caller(verdict: Verdict, response: Response) -> Verdict:
+def for_caller(verdict: Verdict, response: Response, authorization: str = "") -> Verdict:
     """A user's own code knows what its API means by a 202 or a 422: it gets them, and nothing is paused."""
     status, result = response.status, verdict.result
     if status is None or response.fault:
@@ -170,7 +174,16 @@ def for_caller(verdict: Verdict, response: Response) -> Verdict:
         return replace(verdict, result=Result.FAILED, special_effect=Effect.SLOWED)
     if result in (Result.FAILED, Result.REFUSED) and status not in _NOT_ALLOWED:
         return Verdict(Result.GONE, verdict.reason)
+    if result is Result.REFUSED and status == 401 and _is_step_of_login(response, authorization):
+        return Verdict(Result.GONE, verdict.reason, special_effect=Effect.NONE)
     return verdict
+
+
+def _is_step_of_login(response: Response, authorization: str) -> bool:
+    """A Digest login begins with a 401, and gets another when its nonce is stale (RFC 7616 §3.3)."""
+    asked = ", ".join(response.headers.getall("WWW-Authenticate", ()))
+    is_stale = "stale=true" in asked.lower().replace('"', "")
+    return bool(_HANDSHAKE.search(asked)) and (not authorization or is_stale)
 
 
 def next_state(task: Task, verdict: Verdict) -> NextState:

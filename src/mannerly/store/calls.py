@@ -27,6 +27,7 @@ class Ended(NamedTuple):
     task_id: int
     state: TaskState
     reason: str
+    code: str | None
 
 
 class Waiting(NamedTuple):
@@ -107,6 +108,6 @@ def clear_away(db: Database, job_id: int) -> None:
 
 def _popped(unit: UnitOfWork, chosen: Where) -> list[Ended]:
     return [
-        Ended(task_id, TaskState(state), reason or state)
-        for task_id, state, reason in tasks.pop(unit, chosen)
+        Ended(task_id, TaskState(state), reason or state, code)
+        for task_id, state, reason, code in tasks.pop(unit, chosen)
     ]

@@ -252,15 +252,15 @@ def delete(unit: UnitOfWork, chosen: Where) -> None:
 
 
 def pop(unit: UnitOfWork, chosen: Where) -> list[Row]:
-    """Delete a few tasks that have no page and are not in flight. Gives each one's id, state and reason."""
+    """Delete a few tasks that have no page and are not in flight. Gives id, state, reason and its code."""
     deleted = unit.db.rows(
         f"""DELETE FROM task WHERE ({chosen.sql}) AND state <> 'running' AND NOT {IS_POLICY}
-            RETURNING id, state, reason, lane_id""",
+            RETURNING id, state, reason, reason_code, lane_id""",
         *chosen.args,
     )
-    for _, state, _, lane_id in deleted:
+    for _, state, *_, lane_id in deleted:
         unit.counts[lane_id][state] -= 1
-    return [row[:3] for row in deleted]
+    return [row[:4] for row in deleted]
 
 
 def delete_policy(unit: UnitOfWork, task: Task) -> None:

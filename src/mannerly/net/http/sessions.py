@@ -24,6 +24,7 @@ from mannerly.net.http.response import IncomingResponse
 from mannerly.net.http.tunnels import HttpConnector, refuses_credentials
 from mannerly.net.message import Message
 from mannerly.net.resolver import Resolver
+from mannerly.net.tls import client_context
 from mannerly.net.transport import SendGuard
 from mannerly.parse.urls import is_private
 
@@ -118,11 +119,7 @@ class Sessions:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        """Built when first needed, since reading the trusted certificates is slow. It obeys SSL_CERT_FILE."""
-        context = ssl.create_default_context()
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # it refuses chains that browsers accept
-        context.set_alpn_protocols(["http/1.1"])
-        return context
+        return client_context()
 
 
 def _may_hang_up(headers: Headers, forwarded: bool) -> bool:

@@ -6,7 +6,6 @@ its libraries is a MachineError.
 """
 
 import asyncio
-import os
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing, suppress
@@ -17,7 +16,7 @@ from multidict import CIMultiDict
 from mannerly.errors import MachineError
 from mannerly.model import Fault, Response
 from mannerly.net.cookies import Jars
-from mannerly.net.egress import Pool, Proxy, ProxyConfig, ProxyHealth
+from mannerly.net.egress import Proxy, ProxyConfig, ProxyHealth
 from mannerly.net.faults import Failed, ProxyFailed, StreamCut
 from mannerly.net.http import hooks
 from mannerly.net.http.response import IncomingResponse
@@ -25,6 +24,7 @@ from mannerly.net.http.sessions import Sessions
 from mannerly.net.memory import OUT_OF_MEMORY, MemoryLimit, Reservation
 from mannerly.net.message import Message, Target, sendable
 from mannerly.net.resolver import Resolver
+from mannerly.net.system_proxy import proxy_pool
 from mannerly.net.transport import Request
 from mannerly.parse import codings
 
@@ -47,7 +47,7 @@ class HttpTransport:
         self._usual = sendable(
             {"User-Agent": user_agent, "Accept": ACCEPT, "Accept-Encoding": codings.ACCEPTED}
         )
-        self._pool = Pool(exits, os.environ)
+        self._pool = proxy_pool(exits)
         hooks.check_aiohttp()
         if self._pool.has_socks:
             hooks.check_python_socks()

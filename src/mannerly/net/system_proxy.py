@@ -1,0 +1,16 @@
+"""The proxy that the environment names, or else the settings of macOS or Windows."""
+
+import os
+import urllib.request
+from collections.abc import Sequence
+from functools import lru_cache
+
+from mannerly.net.egress import Pool, ProxyConfig
+
+
+def proxy_pool(exits: Sequence[ProxyConfig]) -> Pool:
+    of_system = urllib.request.getproxies().items() - urllib.request.getproxies_environment().items()
+    if not of_system:
+        return Pool(exits, os.environ)
+    as_variables = {f"{scheme.upper()}_PROXY": url for scheme, url in of_system}
+    return Pool(exits, {**os.environ, **as_variables}, lru_cache(4096)(urllib.request.proxy_bypass))
