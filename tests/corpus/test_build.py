@@ -91,6 +91,8 @@ def test_an_empty_corpus_is_written_and_says_what_to_do(cli, article, collect):
     collect({"/a": article("a")}, license=None)
     ran = cli("corpus", "out", "--purpose", "rag")
     assert (ran.code, "the source's `license`" in ran.err) == (3, True)
+    assert "cannot load" in ran.err
+    assert "cannot load" in Path("out/README.md").read_text()
     assert pyarrow.dataset.dataset("out/data").to_table(columns=["text"]).num_rows == 0
 
 

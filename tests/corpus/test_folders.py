@@ -148,6 +148,13 @@ def test_a_url_has_a_manifest_only_while_it_is_whole(cli, bucket, monkeypatch, m
     assert bucket.find("/bucket") == [f"/bucket/out/{name}" for name in CORPUS]
 
 
+def test_a_file_system_that_cannot_copy_gets_its_corpus(cli, bucket, monkeypatch):
+    monkeypatch.delattr(MemoryFileSystem, "cp_file")  # as with FTP and SFTP
+    for _ in range(2):
+        assert cli("corpus", "memory://bucket/out", "--purpose", "train", "--format", "jsonl").code == 0
+        assert bucket.find("/bucket") == [f"/bucket/out/{name}" for name in CORPUS]
+
+
 def test_a_url_that_holds_other_files_is_left_alone(cli, bucket):
     bucket.pipe("/bucket/photo.jpg", b"mine")
     assert cli("corpus", "memory://bucket", "--purpose", "train").code == 2

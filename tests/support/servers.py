@@ -18,6 +18,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -102,6 +103,15 @@ class Server:
     def ready(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def leave_root(self):
+        """For a server that refuses to run as root."""
+        if os.name == "posix" and os.geteuid() == 0:
+            import pwd
+
+            nobody = pwd.getpwnam("nobody")
+            self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
 
 
 class Nginx(Server):
@@ -250,12 +260,7 @@ class Postgres(Server):
 
     def prepare(self):
         programs = Path(require("initdb", "apt install postgresql, or brew install postgresql")).parent
-        if os.name == "posix" and os.geteuid() == 0:  # it refuses to run as root
-            import pwd
-
-            nobody = pwd.getpwnam("nobody")
-            self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        self.leave_root()
         options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
         subprocess.run(
             [programs / "initdb", *options, "data"],
@@ -290,3 +295,26 @@ class Postgres(Server):
 
     def _url_of(self, database):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+
+class PgBouncer(Server):
+    """In front of one database of a `Postgres`."""
+
+    stop_signal = signal.SIGQUIT  # the others wait for its clients
+
+    def __init__(self, database_url, pool_mode):
+        self._behind, self._pool_mode = urlsplit(database_url), pool_mode
+
+    @property
+    def url(self):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/pooled"
+
+    def prepare(self):
+        program = require("pgbouncer", "apt install pgbouncer")
+        self.leave_root()
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\npooled = host=127.0.0.1 port={self._behind.port} dbname={self._behind.path[1:]} "
+            f"user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            f"unix_socket_dir =\nauth_type = any\npool_mode = {self._pool_mode}\n"
+        )
+        return [program, "pgbouncer.ini"]

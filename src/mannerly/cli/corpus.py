@@ -130,6 +130,7 @@ def _lines() -> Iterator["Progress"]:
 
 
 def _show(built: "Built") -> None:
+    from mannerly.corpus.card import EMPTY
     from mannerly.corpus.outcomes import Reason
 
     tally = built.tally
@@ -154,5 +155,7 @@ def _show(built: "Built") -> None:
         terminal.say(
             f"{len(built.unread):,} could not be read. Build again later, or accept that with --offline."
         )
+    if not tally.documents:
+        terminal.say(EMPTY)
     if not tally.documents and tally.excluded[Reason.LICENSE]:
         terminal.say("If you hold a licence, give it as the source's `license`. See also --licenses.")

@@ -15,6 +15,7 @@ from mannerly.text import escape_markdown, quotable
 from mannerly.version import __version__
 
 MOST_ROWS = 200
+EMPTY = "This corpus is empty, and Hugging Face `datasets` cannot load a split without rows."
 
 _REASONS = {
     Reason.TAKEDOWN: "Erased on request, or a near copy of a page that was",
@@ -70,6 +71,8 @@ def _opening(job: Job, recipe: Recipe, built_at: str, tally: Tally) -> Iterator[
     }
     yield "\n".join(f"- **{name}:** {_text(value)}" for name, value in facts.items() if value)
     yield f"The documents are in `{DATA}/`. `{MANIFEST}` has each file's SHA-256."
+    if not tally.documents:
+        yield f"{EMPTY} The tables below say what was left out."
 
 
 def _sources(job: Job, tally: Tally) -> Iterator[str]:

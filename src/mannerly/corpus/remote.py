@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mannerly import extras
 from mannerly.corpus.folder import Folder
@@ -65,8 +66,17 @@ class RemoteFolder(Folder):
         for path in reversed(_manifest_last(list(filter(is_part_of_corpus, self.files())))):
             self._fs.rm_file(f"{self._root}/{path}")
         for path in _manifest_last(staged):
-            self._fs.copy(f"{self._stage}/{path}", self._with_parent(f"{self._root}/{path}"))
+            self._copy(f"{self._stage}/{path}", self._with_parent(f"{self._root}/{path}"))
         self._fs.rm_file(f"{self._stage}/{MANIFEST}")
+
+    def _copy(self, origin: str, target: str) -> None:
+        """FTP and SFTP cannot copy. They could rename, but a swap that is cut off needs its whole stage."""
+        try:
+            self._fs.copy(origin, target)
+        except NotImplementedError:
+            with TemporaryDirectory(dir=self.scratch if self.scratch.is_dir() else None) as folder:
+                self._fs.get_file(origin, f"{folder}/file")
+                self._fs.put_file(f"{folder}/file", target)
 
     def _listing(self, folder: str) -> list[str]:
         found = (path.removeprefix(folder).lstrip("/") for path in self._fs.find(folder))

@@ -21,7 +21,7 @@ Group = list[CorpusRecord]
 
 
 def write_shards(folder: Path, extension: str, documents: Iterable[CorpusRecord]) -> dict[Path, int]:
-    """Each file, with its number of documents. A corpus without any has one empty file, so that it loads."""
+    """Each file, with its number of documents. A corpus without any has one empty file."""
     folder.mkdir()
     groups, counts = _groups(documents), dict[Path, int]()
     upcoming = next(groups, [])

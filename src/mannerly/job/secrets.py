@@ -2,6 +2,7 @@
 
 import os
 import re
+from urllib.parse import unquote
 
 from mannerly.errors import JobError
 
@@ -12,6 +13,12 @@ _CREDENTIAL = re.compile(
     r"|auth|authentication|signature|token|secret|password|passwd|credentials?)"
 )
 _SECRET = re.compile(r"(?i)api[-_]?key|(?:access|auth|api|private)[-_]?token|client[-_]?secret|password")
+# Up to the authority's last @. A password with a bare / reaches further, but a port and a query are none.
+_USER_PASSWORD = re.compile(
+    r"^(\s*[\w+.:-]{2,}:/+[^:/?\[]*):(?:[^/]*@(?=[^@?]*(?:\?|$))|(?!\d+[/,][^@]*\?[^@]*=).*@)", re.DOTALL
+)
+_KEYWORD_PASSWORD = re.compile(r"(?:^|\s)(?:ssl)?password\s*=\s*(?:'(?:[^'\\]|\\.)*'|\S*)", re.IGNORECASE)
+_SECRET_KEY = re.compile(r"password|secret|^scram_", re.IGNORECASE)
 _POSITION = re.compile(r"page|next|continuation|cursor|sync|resumption")  # as in pageToken
 
 
@@ -43,9 +50,11 @@ def is_surely_secret(name: str) -> bool:
 
 
 def without_password(url: str) -> str:
-    """A database URL without the password in its authority or its query."""
-    url = re.sub(r"^(\w+://[^:/@]*):.*@", r"\1@", url)
-    return re.sub(r"(?<=[?&])(?:ssl)?password=[^&]*&?", "", url).rstrip("?&")
+    """A database URL, or libpq's `key=value` form, without the password wherever that stands."""
+    url = _KEYWORD_PASSWORD.sub("", _USER_PASSWORD.sub(r"\1@", url, count=1))
+    base, _, query = url.partition("?")
+    kept = [pair for pair in query.split("&") if not _SECRET_KEY.search(unquote(pair.partition("=")[0]))]
+    return f"{base}?{'&'.join(kept)}".rstrip("?&")
 
 
 def _value_of(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import astuple, dataclass
+from hashlib import sha256
 from typing import NamedTuple
 
 from mannerly.model import TaskState
@@ -16,6 +17,8 @@ from mannerly.store.task_rows import (
 from mannerly.store.unit import transaction
 
 BATCH = 5000
+LONGEST_PLACE = 2600
+"""In bytes."""
 
 _COLUMNS = "source_id, place, rules, edition, size, read_to, records, outside, finished, flaw, damage"
 _OF_JOB = "wanted AND source_id IN (SELECT id FROM source WHERE job_id = $1 AND active)"
@@ -64,11 +67,11 @@ def want(db: Database, source_id: int, places: Collection[str]) -> list[Archive]
         db.each(
             """INSERT INTO archive (source_id, place) VALUES ($1, $2)
                ON CONFLICT (source_id, place) DO UPDATE SET wanted = TRUE""",
-            [(source_id, storable(place)) for place in places],
+            [(source_id, _stored(place)) for place in places],
         )
         rows = db.rows(f"SELECT {_COLUMNS} FROM archive WHERE source_id = $1 AND wanted", source_id)
     known = {row[1]: row[2:] for row in rows}
-    return [Archive(source_id, place, *known[storable(place)]) for place in places]
+    return [Archive(source_id, place, *known[_stored(place)]) for place in places]
 
 
 def adopt_rules(db: Database, source_id: int, rules: str, is_wanted: Callable[[str, str], bool]) -> None:
@@ -97,7 +100,8 @@ def save(db: Database, archive: Archive) -> None:
     db.run(
         """UPDATE archive SET rules = $3, edition = $4, size = $5, read_to = $6, records = $7, outside = $8,
                               finished = $9, flaw = $10, damage = $11 WHERE source_id = $1 AND place = $2""",
-        *(storable(value) if isinstance(value, str) else value for value in astuple(archive)),
+        *(archive.source_id, _stored(archive.place)),
+        *(storable(value) if isinstance(value, str) else value for value in astuple(archive)[2:]),
     )
 
 
@@ -155,3 +159,11 @@ def under_way(db: Database, job_id: int, most: int) -> list[Archive]:
 def _some(db: Database, job_id: int, condition: str, most: int) -> list[Archive]:
     sql = f"SELECT {_COLUMNS} FROM archive WHERE {_OF_JOB} AND {condition} ORDER BY place LIMIT $2"
     return [Archive(*row) for row in db.rows(sql, job_id, most)]
+
+
+def _stored(place: str) -> str:
+    """PostgreSQL cannot index a longer one, such as a signed URL."""
+    text = storable(place)
+    if len(text.encode()) <= LONGEST_PLACE:
+        return text
+    return f"{text[:300]}… ({sha256(text.encode()).hexdigest()[:32]})"

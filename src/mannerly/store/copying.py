@@ -85,7 +85,8 @@ def _parents_first(target: "Postgres") -> list[str]:
     order = TopologicalSorter[str](dict.fromkeys(sorted(target.tables()), ()))
     for child, parent in target.rows(
         """SELECT conrelid::regclass::text, confrelid::regclass::text FROM pg_constraint
-           WHERE contype = 'f' AND conrelid <> confrelid AND connamespace = current_schema()::regnamespace"""
+           WHERE contype = 'f' AND conrelid <> confrelid
+             AND connamespace = quote_ident(current_schema())::regnamespace"""
     ):
         order.add(child, parent)
     return list(order.static_order())

@@ -1,6 +1,9 @@
 """Find the store, open it with the right engine, and bring its format up to date."""
 
+import logging
 import os
+import re
+from functools import cache
 from pathlib import Path
 
 from mannerly.errors import StoreError, UsageError
@@ -8,12 +11,20 @@ from mannerly.extras import needs
 from mannerly.processes import is_alive
 from mannerly.store import budgets, workers
 from mannerly.store.database import Database
+from mannerly.store.file_systems import network_file_system
 from mannerly.store.formats import format_of, migrations
 from mannerly.store.sqlite import Sqlite
 
 DEFAULT_STORE = "mannerly.db"
 
 Place = str | os.PathLike[str]
+
+_MEANT_FOR_SERVER = re.compile(
+    r"^\W*(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?:|(?:^|\s)(?:host|dbname|password|service)\s*=[^/]*$|\spassword\s*=",
+    re.IGNORECASE,
+)
+
+log = logging.getLogger("mannerly")
 
 
 def locate(given: Place | None = None, of_job: str | None = None) -> str:
@@ -27,7 +38,8 @@ def is_postgres(place: str) -> bool:
 
 def exists(place: str) -> bool:
     """Whether there is something to open. A server is taken at its word."""
-    return "://" in place or os.path.exists(path_of(place))  # noqa: PTH110 (never raises)
+    is_server = "://" in place or bool(_MEANT_FOR_SERVER.search(place))
+    return is_server or os.path.exists(path_of(place))  # noqa: PTH110 (never raises)
 
 
 def path_of(place: str) -> Path:
@@ -51,12 +63,26 @@ def _connect(place: str, create: bool) -> Database:
         with needs("postgres", "A PostgreSQL store"):
             from mannerly.store.postgres import Postgres
         return Postgres(place)
+    if _MEANT_FOR_SERVER.search(place):  # it may hold a password, which must not become a file's name
+        raise UsageError("Write a PostgreSQL store as postgresql://user@host:5432/database.")
     if "://" in place:
         scheme = place.partition("://")[0]
         raise UsageError(f"A store cannot be a {scheme}:// URL. Give a file's path, or a postgresql:// URL.")
     if not create and not exists(place):
         raise _no_store(place)
+    if create:
+        _warn_of_network(path_of(place))
     return Sqlite(path_of(place))
+
+
+@cache
+def _warn_of_network(path: Path) -> None:
+    if kind := network_file_system(path):
+        log.warning(
+            "The store %s is on a network file system (%s), where SQLite's locks may fail and damage it. "
+            "Keep it on a local disk, or use PostgreSQL.",
+            *(path, kind),
+        )
 
 
 def _migrate(db: Database, create: bool) -> None:

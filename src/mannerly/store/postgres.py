@@ -46,6 +46,11 @@ _COMMIT_DURABLY = """
     SELECT set_config('synchronous_commit', 'on', FALSE)
     WHERE current_setting('synchronous_commit') = 'off'"""
 
+# A schema that is made later, such as the user's own, must not hide a store further down the path.
+_KEEP_TO_SCHEMA = """
+    SELECT set_config('search_path', relnamespace::regnamespace::text, FALSE)
+    FROM pg_class WHERE oid = to_regclass('mannerly')"""
+
 # idle_in_transaction_session_timeout does not fire for a client that froze halfway through a pipeline.
 _EVICT_FROZEN = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -225,7 +230,11 @@ class Postgres(Database):
 
     def _connect(self) -> psycopg.RawCursor[Row]:
         try:
-            connection = psycopg.connect(psycopg.conninfo.make_conninfo(**self._parts), autocommit=True)
+            conninfo = psycopg.conninfo.make_conninfo(**self._parts)
+            connection = psycopg.connect(conninfo, autocommit=True)
+            if _shares_its_session(connection, conninfo):
+                connection.close()
+                raise self._pooled()
             for dumper in (Int8Dumper, Int8BinaryDumper):  # one type, so one prepared statement
                 connection.adapters.register_dumper(int, dumper)
             connection.adapters.register_dumper(str, _TextDumper)
@@ -234,7 +243,10 @@ class Postgres(Database):
             for setting in self._settings.items():
                 cursor.execute("SELECT set_config($1, $2, FALSE)", setting)
             cursor.execute(_COMMIT_DURABLY)
+            cursor.execute(_KEEP_TO_SCHEMA)
         except psycopg.Error as error:
+            if "statement pooling" in str(error):
+                raise self._pooled() from error
             if _is_bad_login(error):
                 raise StoreError(
                     f"The store {self.label} refused the login ({_first_line(error)}). "
@@ -256,8 +268,18 @@ class Postgres(Database):
                 "Make one with: createdb --encoding UTF8 --template template0 NAME"
             )
 
+    def _pooled(self) -> StoreError:
+        return StoreError(
+            f"The store {self.label} is behind a pooler, such as PgBouncer, that shares sessions. "
+            "Connect to PostgreSQL's own port, or set pool_mode = session for this database."
+        )
+
     def _explained(self, error: psycopg.Error) -> StoreError:
         cause = _first_line(error)
+        if isinstance(
+            error, psycopg.errors.DuplicatePreparedStatement | psycopg.errors.InvalidSqlStatementName
+        ):
+            return self._pooled()
         if isinstance(error, psycopg.errors.DiskFull):
             return StoreError(f"The store {self.label} cannot grow: its disk is full. Free some space.")
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
@@ -284,6 +306,18 @@ def _parts_of(url: str) -> dict[str, str]:
         "The store's URL is malformed. Write postgresql://user@host:5432/database, "
         "and in a password write @ as %40, / as %2F and % as %25."
     )
+
+
+def _shares_its_session(connection: psycopg.Connection, conninfo: str) -> bool:
+    """A pooler gives a made-up process id. If it shares sessions, a second client gets this one's."""
+
+    def process(of: psycopg.Connection) -> object:
+        return of.execute("SELECT pg_backend_pid()").fetchall()[0][0]
+
+    if (first := process(connection)) == connection.info.backend_pid:
+        return False
+    with psycopg.connect(conninfo) as other:  # its transaction holds on to its session
+        return process(other) == first or process(connection) != first
 
 
 def _is_bad_login(error: psycopg.Error) -> bool:

@@ -175,4 +175,6 @@ class Sqlite(Database):
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
             return self._locked()
+        if "json_each" in str(error):  # a build may lack it before 3.38
+            return StoreError("This Python's SQLite was built without JSON functions, which Mannerly needs.")
         return StoreError(f"The store {self.label} {_TROUBLES.get(code, f'failed: {error}')}.")
