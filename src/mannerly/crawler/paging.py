@@ -1,5 +1,7 @@
 """Read a page, a feed or an API's response as one page of a listing."""
 
+from contextlib import suppress
+
 from mannerly.crawler.links import Linker
 from mannerly.gate.plan import SourcePlan
 from mannerly.job.template import toml_value
@@ -82,6 +84,23 @@ class Pager:
     def feed(self, next_url: str | None, entries: list[str]) -> None:
         if next_url or self._task.page:
             self._turn(ListingPage(next_url, entries, self._body), role=Role.START_SITEMAP)
+
+    def json_page(self) -> None:
+        """JSON in a source that does not call itself an API, as no job that is made from flags does."""
+        task, content_type = self._task, self._headers.get("Content-Type", "")
+        is_start = task.role is Role.START and not task.page
+        if (self._each or "").startswith("$") and (is_start or task.page):
+            self._json(JsonDocument(self._body, content_type))
+            return
+        self.other()
+        if is_start and not (self._parsed.onward or self._source.takes_one_page):
+            with suppress(ValueError):  # it is kept as a file, whatever it holds
+                value = JsonDocument(self._body, content_type).value
+                if pagers.find_next_url(value, task.url) or pagers.api_signs_of_more(
+                    value, task.url, self._headers
+                ):
+                    why = "it is the first page of an API, for which `mannerly init` writes a job"
+                    self._parsed.note = Note.DOUBT.saying(why)
 
     def other(self) -> None:
         if not self._task.trail.shape:
@@ -200,9 +219,9 @@ class Pager:
         for sign in pagers.api_signs_of_more(document.value, task.url, self._headers, seen):
             is_told_apart = sign.kind == "total" and (found.total or (task.page and seen is None))
             if not is_told_apart and (sign.kind != "cursor" or not task.page):
-                self._promise(
-                    found, f"{sign.where} tells of more; try paginate = {toml_value(sign.paginate)}"
-                )
+                kind = "" if self._source.kind == "api" else 'kind = "api" and '
+                keys = f"{kind}paginate = {toml_value(sign.paginate)}"
+                self._promise(found, f"{sign.where} tells of more; try {keys}")
                 return
 
     def _promise(self, found: ListingPage, sign: str) -> None:

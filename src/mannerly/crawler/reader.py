@@ -110,7 +110,9 @@ class Reader:
             return page
         else:
             self._parsed.gives_rows = True
-            if task.role not in LEAF_ROLES:
+            if task.role not in LEAF_ROLES and kind is Kind.JSON and body.strip():
+                pager.json_page()
+            elif task.role not in LEAF_ROLES:
                 pager.other()
         return None
 
