@@ -127,4 +127,6 @@ def test_on_a_terminal_progress_is_live_and_no_color_is_obeyed(site, spawn, no_c
 def test_the_summary_of_a_sitemap_whose_one_entry_is_out_of_scope(site, cli):
     site["/sitemap.xml"] = text(f"<urlset><url><loc>{site.url}/other</loc></url></urlset>")
     ran = cli("crawl", f"{site.url}/sitemap.xml", "--include", "/docs/*", "--rate", "unlimited")
-    assert "1 done 1 that only led on 1 link out of scope" in " ".join(ran.err.split())
+    assert "1 done 1 with no rows, such as a redirect or sitemap 1 link out of scope" in " ".join(
+        ran.err.split()
+    )

@@ -46,7 +46,7 @@ def test_a_new_opt_out_drops_the_row_until_it_is_lifted(either_store, site, craw
     site["/a"] = opting_out
     ran = cli("crawl", site.url, "--purpose", "train", "--rate", "unlimited", "--revisit", "0s")
     assert (ran.code, paths()) == (0, ["", "b"])
-    assert "1 that rule out train" in ran.err
+    assert "1 left out for opting out of train" in ran.err
     changes = {row["url"]: row["change"] for row in mannerly.rows(changes="index")}
     assert changes == {f"{site.url}/a": "dropped", f"{site.url}/b": "added"}
     site["/a"] = page("A")

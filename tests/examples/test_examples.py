@@ -78,8 +78,8 @@ def test_prices(follow_readme):
 
 def test_docs_for_rag(follow_readme):
     follow_readme("docs-for-rag")
-    texts = [passage["text"] for passage in lines("passages.jsonl")]
-    assert len(texts) == 6
+    texts = [chunk["text"] for chunk in lines("chunks.jsonl")]
+    assert max(map(len, texts)) <= 150
     assert any("| Sencha | 70 °C | 1 minute |" in text for text in texts)
     assert not any("Next version" in text or "made-up" in text for text in texts)
 

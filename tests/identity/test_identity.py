@@ -172,7 +172,7 @@ def test_addresses_are_published_and_credentials_and_sources_are_not(cli, job, m
         {"ipv4Prefix": "192.0.2.0/28"},
         {"ipv6Prefix": "2001:db8::1/128"},
     ]
-    assert "The exit inside is not listed" in ran.err
+    assert "The proxy inside is not listed" in ran.err
     everything = published("index.html") + published("addresses.json") + ran.err
     for private in ("alice", "hunter2", "PW", "gateway.example", "3128", "10.0.0.1", "secret-source"):
         assert private not in everything

@@ -125,7 +125,7 @@ def test_paths_count_from_the_file_but_those_of_flags_from_here(write, tmp_path)
         ),
         (START + 'follow = ["a", 3]', "line 3, source 1: follow (item 2): must be text"),
         (START + 'depth = "2"', "must be a whole number, without quotes"),
-        (START + 'region = "eu"', "line 3, source 1: region: no exit has the region"),
+        (START + 'region = "eu"', "line 3, source 1: region: no [[egress]] has the region"),
         (START + START, "line 3, source 2: name: source 1 is called 'a.example' too"),
         ('[[source]]\nname = "s"', 'line 1, source "s": start: is missing'),
         (START + '"\\u001b[2J" = 1', "\\x1b[2J: unknown key"),

@@ -52,7 +52,7 @@ def test_each_request_of_the_job_is_in_the_column_of_its_time(log):
     columns = log.read(History()).columns
     assert [column.kinds for column in columns[:4]] == [
         {"pages": 2},
-        {"pages": 1, "other answers": 1},
+        {"pages": 1, "other responses": 1},
         {"throttled": 1},
         {},
     ]

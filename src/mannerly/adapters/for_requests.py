@@ -93,7 +93,7 @@ def _check_proxies(url: str, proxies: Mapping[str, str] | None, *, has_exits: bo
     wished = select_proxy(url, proxies or {})
     if wished and wished not in getproxies().values():
         raise UsageError(
-            "The gate chooses the exit, so a request cannot have proxies of its own. "
+            "The gate chooses the proxy, so a request cannot have proxies of its own. "
             'Give the adapter egress={"name": "mine", "proxy": "http://proxy.example:3128"} instead.'
         )
     goes_its_own_way = has_exits or urls.is_loopback(urls.host(urls.resolve(url) or url))

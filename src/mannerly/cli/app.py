@@ -18,7 +18,7 @@ from mannerly.cli import (
     identity,
     init,
     inspect,
-    mend,
+    recovery,
     report,
     robots,
     serve,
@@ -41,7 +41,7 @@ app = typer.Typer(
 COMMANDS = (
     *(demo.demo, inspect.inspect, robots.robots, init.init, crawl.crawl, watch.watch),
     *(fetch.fetch, fetch.mcp),
-    *(status.status, why.why, mend.retry, mend.unpause, mend.accept, serve.serve),
+    *(status.status, why.why, recovery.retry, recovery.unpause, recovery.accept, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),
     *(takedown.takedown, forget.forget, copy.copy, bodies.bodies, identity.identity, init.schema),
 )

@@ -33,7 +33,7 @@ def inspect(
     as_json: AsJson = False,
     markdown: Annotated[bool, switch("--markdown", "Print the site's rules for a README.")] = False,
 ) -> None:
-    """May I, how fast, for what, and is there a better way in?
+    """Check what a site allows, and the best way to collect it.
 
     Given a job or a WARC file, it also shows the rows of the first pages.
 
@@ -122,7 +122,7 @@ def _show_trial(trial: "Trial") -> None:
         indented = [[f"  {first}", *rest] for first, *rest in [names, *cells]]
         terminal.show(terminal.table(indented[0], indented[1:]), data=True)
     if trial.problems:
-        _heading("To mend")
+        _heading("To fix")
         _print("\n".join(f"  {problem}" for problem in trial.problems), "yellow")
     _print("")
 

@@ -1,4 +1,4 @@
-"""`mannerly retry`, `unpause` and `accept`: what a person does once a cause is mended or understood."""
+"""`mannerly retry`, `unpause` and `accept`: what a person does once a cause is fixed or understood."""
 
 from typing import Annotated
 
@@ -69,7 +69,7 @@ def unpause(
 def accept(store: Store = None, job: JobName = None) -> None:
     """Make today's rows the baseline for later runs.
 
-    It also accepts URLs that give one and the same answer, and listings that end earlier than they did.
+    It also accepts URLs that give the same response, and listings that end earlier than they did.
 
     \b
     Example:

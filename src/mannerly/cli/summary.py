@@ -106,8 +106,8 @@ def _reasons(db: Database, stored: StoredJob, state: TaskState, counts: dict[str
     if state is TaskState.DONE:
         opted_out = len(losses.noted(db, stored.id, Note.OPT_OUT, counts["done"]))
         others = counts["done"] - counts["pages"] - opted_out
-        parts = [f"{opted_out:,} that rule out {stored.job.purpose} and give no rows"] if opted_out else []
-        parts += [f"{others:,} that only led on"] if others > 0 else []
+        parts = [f"{opted_out:,} left out for opting out of {stored.job.purpose}"] if opted_out else []
+        parts += [f"{others:,} with no rows, such as a redirect or sitemap"] if others > 0 else []
         return ", and ".join(
             [counted(counts["pages"], "page"), *parts] if parts and counts["pages"] else parts
         )

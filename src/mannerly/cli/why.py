@@ -52,7 +52,7 @@ def _facts(status: "UrlStatus") -> Iterator[tuple[str, str]]:
     if status.url_rights:
         yield from _uses(status.url_rights)
     for line in status.requests:
-        answer = f"{line.status or 'no answer'}  {line.outcome}, {line.elapsed_ms} ms"
+        answer = f"{line.status or 'no response'}  {line.outcome}, {line.elapsed_ms} ms"
         yield "request", f"{iso_time(line.at)}  {answer}"
 
 

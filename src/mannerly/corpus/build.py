@@ -152,5 +152,5 @@ def _writing(folder: Folder) -> Iterator[None]:
     except OSError as error:
         raise MachineError(
             f"{error.filename or folder.scratch} could not be written: {error.strerror or error}. "
-            "Any earlier corpus is as it was. Mend the cause and run the same command again; it resumes."
+            "Any earlier corpus is as it was. Fix the cause and run the same command again; it resumes."
         ) from error

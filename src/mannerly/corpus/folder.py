@@ -52,7 +52,7 @@ class Folder(ABC):
 
     @abstractmethod
     def recover(self) -> None:
-        """Mend what a build that was killed in `replace_with` has left."""
+        """Repair what a build that was killed in `replace_with` has left."""
 
     @abstractmethod
     def replace_with(self, draft: Path) -> None: ...

@@ -169,7 +169,7 @@ class LinksCallback:
             return _checked(self._function(page))
         except BaseException as error:
             error.add_note(
-                f"While choosing the links of {task.url}. Mend the function and call again: "
+                f"While choosing the links of {task.url}. Fix the function and call again: "
                 "the stored pages are not fetched twice."
             )
             self.failure = error

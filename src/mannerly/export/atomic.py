@@ -35,7 +35,7 @@ def replacing(path: Path, instead: Callable[[], Path] | None = None) -> Iterator
     except OSError as error:
         raise MachineError(
             f"{path} could not be written: {error.strerror or error}. Any earlier file is as it was, and the "
-            "store has all the data; mend the cause (is the file open elsewhere?) and export again."
+            "store has all the data; fix the cause (is the file open elsewhere?) and export again."
         ) from error
     finally:
         with suppress(OSError):

@@ -38,7 +38,7 @@ def write_folder(folder: Path, what: str, rows: Rows, files: Iterable[tuple[str,
     except OSError as error:
         raise MachineError(
             f"{error.filename or folder} could not be written: {error.strerror or error}. "
-            "Mend the cause and export again."
+            "Fix the cause and export again."
         ) from error
     finally:
         erased = rows.record(os.path.realpath(folder))

@@ -1,7 +1,7 @@
 """The fields that a row takes `from` the listing that leads to its page.
 
 They are read from the stored listings at each export, like any field. So they survive a kill, follow a
-listing that has changed, and cost no request when a selector is mended.
+listing that has changed, and cost no request when a selector is fixed.
 """
 
 from collections.abc import Sequence

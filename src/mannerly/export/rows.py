@@ -1,4 +1,4 @@
-"""A job's rows. They are taken from the stored pages each time, so a mended selector costs no request."""
+"""A job's rows. They are taken from the stored pages each time, so a fixed selector costs no request."""
 
 import logging
 from collections import deque

@@ -51,7 +51,7 @@ def gaps(job: Job, email: str | None) -> Iterator[str]:
         yield "No address is listed. Give this machine's public one with --address, or addresses in the job."
     for egress in job.egress:
         if not proxy_addresses(egress):
-            yield f"The exit {egress.name} is not listed. Give its [[egress]] the addresses that sites see."
+            yield f"The proxy {egress.name} is not listed. Give its [[egress]] the addresses that sites see."
 
 
 def _check_words(job: Job, email: str | None) -> None:

@@ -93,7 +93,7 @@ class FieldTable(Table):
     )
     path: JsonPath | None = Field(
         default=None,
-        description="A JSONPath into a JSON answer or its item, or into the JSON that css or xpath finds.",
+        description="A JSONPath into a JSON response or its item, or into the JSON that css or xpath finds.",
     )
     jsonld: JsonPath | None = Field(default=None, description="A JSONPath into the JSON-LD of an HTML page.")
     regex: Annotated[_Verbatim, AfterValidator(_check_regex)] | None = Field(

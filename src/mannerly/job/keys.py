@@ -51,4 +51,4 @@ def make_key(path: str) -> None:
             f"{path} exists, and was left as it is. Leave out --new-key, or name a new file in signing.key."
         ) from None
     except OSError as error:
-        raise UsageError(f"{path} cannot be written: {error.strerror}. Mend signing.key.") from None
+        raise UsageError(f"{path} cannot be written: {error.strerror}. Fix signing.key.") from None

@@ -101,14 +101,14 @@ class NamedBudget(Paced):
 
 
 class Egress(Table):
-    """A proxy that requests may leave through. More exits never buy more pace."""
+    """A proxy that requests may leave through. More proxies never raise the pace."""
 
     name: Name = Field(description="Shown in the audit log.")
     proxy: Annotated[Text, AfterValidator(_proxy)] = Field(
         description="An http, https, socks5 or socks5h URL. Write its password as ${NAME}."
     )
     region: Name | None = Field(
-        default=None, description="A source with a region uses only the exits that have it."
+        default=None, description="A source with a region uses only the proxies that have it."
     )
     addresses: Many[Network] = Field(
         default=(), description="The IP addresses or ranges at which sites see this exit, to be published."
@@ -175,7 +175,9 @@ class Job(Table, title="Mannerly job", json_schema_extra={"required": ["source"]
         for index, source in enumerate(self.source):
             if source.region and source.region not in regions:
                 fix = f"use {' or '.join(sorted(regions))}" if regions else "add an [[egress]] that has it"
-                raise Mistake(f"no exit has the region {source.region!r}; {fix}", "source", index, "region")
+                raise Mistake(
+                    f"no [[egress]] has the region {source.region!r}; {fix}", "source", index, "region"
+                )
         owners: dict[str, str] = {}
         for name, budget in self.budget.items():
             for pattern in budget.hosts:

@@ -62,17 +62,17 @@ class Paginate(Table):
         description="By the Link header, a URL at path, a cursor at path, or a count in param."
     )
     path: JsonPath | None = Field(
-        default=None, description="Where the answer holds the next URL or the cursor."
+        default=None, description="Where the response holds the next URL or the cursor."
     )
     param: Name | None = Field(
         default=None,
         description="The query parameter for the cursor, offset or page, or its path in the body.",
     )
     total: JsonPath | None = Field(
-        default=None, description="Where the answer states how many items there are."
+        default=None, description="Where the response states how many items there are."
     )
     has_more: JsonPath | None = Field(
-        default=None, description="Where the answer says whether more pages follow."
+        default=None, description="Where the response says whether more pages follow."
     )
     max_pages: Count | None = Field(
         default=None, description="The most pages of one listing. Default: 10,000."
@@ -142,7 +142,7 @@ class Source(Paced):
     allows: Many[Purpose] | None = Field(
         default=None, description="Narrows the purposes that the licence allows."
     )
-    region: Name | None = Field(default=None, description="Leave only through the exits of this region.")
+    region: Name | None = Field(default=None, description="Leave only through the proxies of this region.")
     headers: Headers = Field(
         default_factory=dict, description="Sent to the start URLs' origins only. ${NAME} is a variable."
     )

@@ -24,19 +24,20 @@ _PACE = {
     "rate": ("1/s", "a ceiling; the site's Crawl-delay always wins"),
     "quota": ("10000/day", "holds across runs"),
     "hours": ("01:00-06:00 UTC", "when requests may be sent"),
+    "revisit": ("1d", "how often to fetch each page again; see `mannerly watch`"),
 }
 _PAGES = {
     "start": ([EXAMPLE_START], "pages, sitemaps or feeds"),
     "follow": (["ul.products a"], "the links to take; default: every link in the start's folder"),
     "next": ("a.next", 'a listing\'s next page, or "none"; default: found'),
-    "depth": (2, "the most links from the start; a next page is none"),
+    "depth": (2, "the most links away from the start; next pages do not count"),
     "hosts": (["*.example.org"], "more hosts in scope"),
     "exclude": (["/search*"], "URLs to leave out; also include"),
     **_PACE,
 }
 _API = {
     "start": ([EXAMPLE_START], "the first page"),
-    "paginate": ({"by": "next", "path": "$.next"}, "or by link, cursor, offset or page"),
+    "paginate": ({"by": "next", "path": "$.next"}, "by link, next, cursor, offset or page"),
     "headers": ({"Authorization": "Bearer ${API_TOKEN}"}, "from the environment; also params"),
     "permission": ("API terms, section 2", "a written grant, which takes the place of robots.txt"),
     **_PACE,

@@ -1,4 +1,4 @@
-"""JSON as templates print it. A slip is mended only where there is one way to read it."""
+"""JSON as templates print it. A slip is repaired only where there is one way to read it."""
 
 import json
 import re
@@ -26,7 +26,7 @@ class LooseJson(NamedTuple):
     values: list[object]
     """The objects and lists, of which a template may print several in a row."""
     unread: str
-    """From the first flaw that could not be mended. Empty if there is none."""
+    """From the first flaw that could not be repaired. Empty if there is none."""
     is_cut: bool = False
 
 
@@ -91,7 +91,7 @@ def _with_quotes_escaped(text: str) -> str:
     def escaped(piece: re.Match[str]) -> str:
         return piece[1] or (f"\\{piece[2]}" if piece[2] else "")
 
-    def mended(string: re.Match[str]) -> str:
+    def repaired(string: re.Match[str]) -> str:
         return "" if string[1] is None else f'"{_ESCAPE_OR_QUOTE.sub(escaped, string[1])}{string[2]}'
 
-    return _QUOTING_STRING_OR_SLIP.sub(mended, text)
+    return _QUOTING_STRING_OR_SLIP.sub(repaired, text)

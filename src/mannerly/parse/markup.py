@@ -1,4 +1,4 @@
-"""HTML bytes to a tree: mended where a flaw would swallow the page, refused where parsing would not end.
+"""HTML bytes to a tree: repaired where a flaw would swallow the page, refused where parsing would not end.
 
 Some markup takes the HTML parsing algorithm quadratic time or memory. The limits on it are checked by
 following the parser's stack roughly, in linear time. That costs more than a parse, so a page is spared if
@@ -81,10 +81,10 @@ def check_nesting(lowered: bytes) -> None:
 def parse(source: bytes, *, scripting: bool = False) -> LexborHTMLParser:
     """The tree of a document in UTF-8. Raises `TooDeep`."""
     lowered = source.lower()
-    mended = _mended(source, lowered)
-    check_nesting(lowered if mended is source else mended.lower())
+    repaired = _repaired(source, lowered)
+    check_nesting(lowered if repaired is source else repaired.lower())
     # With events, every <option> would cost a walk through its <select>.
-    return LexborHTMLParser(mended, options=LexborDocumentOptions.WO_EVENTS, scripting=scripting)
+    return LexborHTMLParser(repaired, options=LexborDocumentOptions.WO_EVENTS, scripting=scripting)
 
 
 def _is_harmless(lowered: bytes) -> bool:
@@ -141,7 +141,7 @@ class _OpenElements:
             raise TooDeep(f"unclosed formatting tags would be reopened more than {MAX_REOPENED:,} times")
 
 
-def _mended(source: bytes, lowered: bytes) -> bytes:
+def _repaired(source: bytes, lowered: bytes) -> bytes:
     """Close each comment and raw-text element that would otherwise take the markup after it for text."""
     pieces = []
     copied = at = 0

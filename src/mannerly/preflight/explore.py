@@ -80,7 +80,7 @@ def _of_json(visit: Visit, document: Document) -> Proposal | None:
     stated = answers.stated_paginate(document)
     paginate = stated or answers.likely_paginate(document)
     keys = {"kind": "api", "each": each, "fields": fields, "paginate": paginate}
-    found = f"A JSON API, with {counted(len(items), 'item')} in its first answer. Each gives a row."
+    found = f"A JSON API, with {counted(len(items), 'item')} in its first response. Each gives a row."
     return Proposal(keys, found, items=len(items), is_pager_guessed=paginate != stated)
 
 

@@ -52,7 +52,9 @@ def exits(status: Status) -> Section:
         ]
         for one in status.exits
     ]
-    return Section("exits", "Exits", [Table(["exit", "health", "region", "budgets"], rows)] if rows else [])
+    return Section(
+        "exits", "Proxies", [Table(["proxy", "health", "region", "budgets"], rows)] if rows else []
+    )
 
 
 def _budget_counts(found: Sequence[BudgetStatus]) -> str:

@@ -140,7 +140,7 @@ def _robots(db: Database, stats: HostStats) -> Iterator[Part]:
 def _waits(stats: HostStats) -> Section:
     parts: list[Part] = [Paragraph("You never did.")]
     if rows := [*map(_wait_row, stats.waits())]:
-        headings = ["sent", "URL", "answer", "you asked for", "our next request", "already on their way"]
+        headings = ["sent", "URL", "response", "you asked for", "our next request", "already on their way"]
         parts = [Table(headings, rows), *words.the_rest(stats.throttled - len(rows))]
     return Section("waits", "When you asked us to slow down", parts)
 
@@ -155,7 +155,7 @@ def _wait_row(wait: Wait) -> list[Text]:
 
 def _log(stats: HostStats) -> Section:
     answers = ", ".join(
-        f"{count:,} {outcome} ({status or 'no answer'})"
+        f"{count:,} {outcome} ({status or 'no response'})"
         for (status, outcome), count in stats.answers.most_common()
     )
     rows: list[list[Text]] = [
@@ -167,5 +167,5 @@ def _log(stats: HostStats) -> Section:
         ]
         for line in stats.lines
     ]
-    parts: list[Part] = [Paragraph(f"{answers}."), Table(["sent", "URL", "answer", "took"], rows)]
+    parts: list[Part] = [Paragraph(f"{answers}."), Table(["sent", "URL", "response", "took"], rows)]
     return Section("log", "What we asked for", [*parts, *words.the_rest(len(stats.times) - len(rows))])

@@ -72,7 +72,7 @@ def titled(snapshot: JobSnapshot, sections: Sequence[Section]) -> ReportPage:
 
 def traffic(timeline: Timeline, spans: Sequence[Choice] = ()) -> Section:
     drawn: Sequence[Part] = (
-        charts(timeline) if timeline.total().kinds else [Paragraph("No answer in this time.")]
+        charts(timeline) if timeline.total().kinds else [Paragraph("No response in this time.")]
     )
     note = "still reading older requests" if timeline.is_partial else ""
     return Section("traffic", "Over time", drawn, note, spans)

@@ -14,7 +14,7 @@ from mannerly.units import DAY, HOUR, MINUTE
 
 FEWEST_COLUMNS, MOST_COLUMNS = 20, 72
 
-PAGES, OTHER, THROTTLED, REFUSED, ERRORS = "pages", "other answers", "throttled", "refused", "errors"
+PAGES, OTHER, THROTTLED, REFUSED, ERRORS = "pages", "other responses", "throttled", "refused", "errors"
 _TONES = {PAGES: Tone.GOOD, OTHER: Tone.QUIET, THROTTLED: Tone.WAIT, REFUSED: Tone.BAD, ERRORS: Tone.ERROR}
 _KINDS: dict[str, str] = {
     Result.DONE: PAGES,
@@ -110,7 +110,7 @@ def _answer_times(timeline: Timeline, total: Column) -> Chart:
     ]
     summary = f"median {words.milliseconds(total.quantile_ms(0.5) or 0)}"
     return Chart(
-        "Time to answer",
+        "Response time",
         summary,
         timeline.start,
         timeline.width,

@@ -39,7 +39,7 @@ def address(text: str) -> Span:
 
 
 def outcome(status: int | None, result: str) -> str:
-    return f"{status or 'no answer'}, {result}"
+    return f"{status or 'no response'}, {result}"
 
 
 def moment(at: float) -> str:

@@ -35,7 +35,7 @@ class Result(StrEnum):
     FAILED = "failed"
     GONE = "gone"
     REFUSED = "refused"
-    TOKEN_EXPIRED = "token-expired"  # a 401 that a new token may mend
+    TOKEN_EXPIRED = "token-expired"  # a 401 that a new token may fix
     CHALLENGED = "challenged"
     SKIPPED = "skipped"
     BARRED = "barred"  # not sent: a private address

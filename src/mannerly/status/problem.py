@@ -5,7 +5,7 @@ from enum import StrEnum
 
 MOST_EXAMPLES = 5
 GO_ON = "Run the same command again to go on."
-MEND = "Mend the job and run it again: the stored pages are not fetched twice."
+FIX_THE_JOB = "Fix the job and run it again: the stored pages are not fetched twice."
 
 
 class Cause(StrEnum):

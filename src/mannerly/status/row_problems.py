@@ -7,7 +7,7 @@ from mannerly.parse.view import document_of
 from mannerly.rules import expect
 from mannerly.rules.expect import Drop
 from mannerly.rules.tasks import Ending
-from mannerly.status.problem import MEND, MOST_EXAMPLES, Cause, Problem
+from mannerly.status.problem import FIX_THE_JOB, MOST_EXAMPLES, Cause, Problem
 from mannerly.status.site_problems import accept_command
 from mannerly.store import Database, losses, overview, pages, runs
 from mannerly.store.jobs import StoredJob
@@ -27,14 +27,14 @@ def source_problems(db: Database, stored: StoredJob, source_id: int, rows: Sourc
     empty = overview.starts_ending(db, source_id, Ending.EMPTY, MOST_EXAMPLES)
     if empty and source.kind == "pages" and not losses.has_items(db, source_id):
         message = f"`{'follow' if source.follow else 'each'}` matched nothing{where}."
-        yield Problem(message, tuple(empty), MEND, Cause.NO_ROWS)
+        yield Problem(message, tuple(empty), FIX_THE_JOB, Cause.NO_ROWS)
         return
     if not tally.pages:
         counts = overview.counts_by_source(db, stored.id).get(source_id, {})
         is_at_limit = source.max_pages and counts.get("pages", 0) >= source.max_pages
         if not (is_at_limit or counts.get("removed")):
             cause = "matched `match`" if counts.get("pages") else "was collected"
-            yield Problem(f"No page {cause}{where}.", (), MEND, Cause.NO_ROWS)
+            yield Problem(f"No page {cause}{where}.", (), FIX_THE_JOB, Cause.NO_ROWS)
         return
     for name in rows.extractor.names if rows.extractor and (tally.rows or source.kind != "api") else ():
         if name in tally.problems:
@@ -42,16 +42,16 @@ def source_problems(db: Database, stored: StoredJob, source_id: int, rows: Sourc
             message = (
                 f"The field {name!r}{where} has no usable value in {counted(tally.problems[name], 'row')}."
             )
-            yield Problem(message, examples, MEND, Cause.FIELD)
+            yield Problem(message, examples, FIX_THE_JOB, Cause.FIELD)
         elif name not in tally.filled:
-            yield Problem(f"The field {name!r}{where} matched on no page.", (), MEND, Cause.FIELD)
+            yield Problem(f"The field {name!r}{where} matched on no page.", (), FIX_THE_JOB, Cause.FIELD)
 
 
 def unmet_expectations(db: Database, stored: StoredJob, rows: Rows) -> Iterator[Problem]:
     wanted = stored.job.expect
     if wanted.min_rows and rows.count < wanted.min_rows:
         message = f"The job has {counted(rows.count, 'row')}, and expects at least {wanted.min_rows:,}."
-        yield Problem(message, (), "Mend the cause, or lower `min_rows` in [expect].", Cause.MIN_ROWS)
+        yield Problem(message, (), "Fix the cause, or lower `min_rows` in [expect].", Cause.MIN_ROWS)
     run, most = runs.baseline(db, stored.id), parse_share(wanted.max_drop)
     if not (run and run.outcome and run.judged_at):
         return
@@ -62,7 +62,7 @@ def unmet_expectations(db: Database, stored: StoredJob, rows: Rows) -> Iterator[
     before = Rows(db, stored, as_of=run.judged_at)
     before.tally()
     since = f"since the run of {iso_time(run.judged_at)[:16].replace('T', ' ')} UTC"
-    advice = f"Mend the cause, or run {accept_command(stored)} if the site has really changed so."
+    advice = f"Fix the cause, or run {accept_command(stored)} if the site has really changed so."
     for drop in expect.drops(before.counts, rows.counts, most):
         if drop[:2] in suspected:
             yield Problem(f"{_drop_in_words(stored, drop)} {since}.", (), advice, Cause.DROP)

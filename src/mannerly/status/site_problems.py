@@ -70,8 +70,8 @@ def _sitemaps(db: Database, job_id: int) -> Iterator[Problem]:
 
 def _answers(db: Database, job_id: int) -> Iterator[Problem]:
     if found := losses.noted(db, job_id, Note.PARTIAL, MOST_EXAMPLES):
-        advice = "The rest is used. Mend the job, or run again later with --revisit 0s."
-        yield Problem("An API's answer lacks a part.", _lines(found), advice, Cause.PARTIAL_ANSWER)
+        advice = "The rest is used. Fix the job, or run again later with --revisit 0s."
+        yield Problem("An API's response is only partial.", _lines(found), advice, Cause.PARTIAL_ANSWER)
 
 
 def _twins(db: Database, job_id: int, accept: str) -> Iterator[Problem]:
@@ -81,7 +81,7 @@ def _twins(db: Database, job_id: int, accept: str) -> Iterator[Problem]:
             f"If the site means it, run {accept}."
         )
         examples = tuple(f"{group.example}  {twin_in_words(group)}" for group in found)
-        yield Problem("Many URLs gave one and the same answer.", examples, advice, Cause.TWINS)
+        yield Problem("Many URLs gave the same response.", examples, advice, Cause.TWINS)
 
 
 def twin_in_words(group: twins.Group) -> str:

@@ -86,7 +86,7 @@ class _Reading:
         return [archive for archive in found if not flaws[archive.place]]
 
     def _is_worth_a_request(self, archive: Archive) -> bool:
-        is_settled = archive.finished and not archive.damage  # a damaged file may have been mended since
+        is_settled = archive.finished and not archive.damage  # a damaged file may have been fixed since
         return not is_settled and urls.host(archive.place) not in self._shut_hosts
 
     def _read(self, archive: Archive) -> None:

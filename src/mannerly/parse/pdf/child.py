@@ -85,7 +85,7 @@ def _box(text_page: Any, place: int) -> tuple[float, ...]:
 
 
 def _xmp(document: Any) -> bytes:
-    """The file's own, not that of a picture in it. PDFium cannot give it, so pypdf reads a mended copy."""
+    """The file's own, not that of a picture in it. PDFium cannot give it, so pypdf reads a repaired copy."""
     copy = BytesIO()
     document.save(copy, flags=pdfium.raw.FPDF_REMOVE_SECURITY)
     stream = PdfReader(copy).root_object.get("/Metadata", NullObject()).get_object()
