@@ -212,3 +212,18 @@ def test_a_glob_does_not_backtrack():
 def test_a_path_leads_where_the_whatwg_parser_says(path, base):
     href = f"/{path.lstrip('/')}"
     assert urls.resolve(href, base) == join_url(base, href)
+
+
+@pytest.mark.parametrize(
+    ("href", "url"),
+    [
+        ("https://a.example/x/y.html", "https://a.example/x/y.html"),
+        ("https://a.example", "https://a.example/"),
+        ("https://a.example.org/x", "https://a.example.org/x"),
+        ("https://a.example:443/x", "https://a.example/x"),
+        ("https://a.example/x/../y", "https://a.example/y"),
+        ("https://a.example@b.example/x", "https://b.example/x"),
+    ],
+)
+def test_a_link_that_begins_as_the_pages_origin_does_is_still_parsed(href, url):
+    assert urls.resolve(href, "https://a.example/docs/") == url

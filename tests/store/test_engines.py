@@ -16,7 +16,7 @@ def db(store_url):
 
 
 def add(db, rows):
-    return db.add_missing("item", ("shelf", "key"), ("name",), rows)
+    return db.add_missing("item", ("shelf", "key", "name"), rows)
 
 
 @pytest.mark.parametrize("count", [0, 1, 15, 16, 17, 100])

@@ -34,8 +34,9 @@ class Linker:
     ) -> None:
         self.parsed = ParseResult()
         self._plan, self._source, self._task, self._site, self._now = plan, source, task, site, now
+        self._home, self._is_named = f"{site.origin}/", named
         self._named_host = urls.site(urls.host(task.url)) if named else None
-        self._known_origin = None if source.permission_for(site.origin) else f"{site.origin}/"
+        self._knows_rules = not source.permission_for(site.origin)
 
     def add(
         self,
@@ -85,7 +86,8 @@ class Linker:
 
     def _is_wanted(self, link: Link) -> bool:
         limit = self._source.source.depth
-        link.named = self._named_host == urls.site(urls.host(link.url))
+        is_home = link.url.startswith(self._home)
+        link.named = self._is_named if is_home else self._named_host == urls.site(urls.host(link.url))
         is_near = limit is None or link.depth <= limit
         return is_near and self._source.scope.holds(
             link.url, link.role, paging=bool(link.page), named=link.named
@@ -93,18 +95,18 @@ class Linker:
 
     def _judged(self, link: Link) -> Link:
         plan, url = self._plan, self._source.with_params(link.url)
-        link.url, host = url[: urls.MAX_URL_LENGTH + 1], urls.host(url)
+        link.url = url[: urls.MAX_URL_LENGTH + 1]
         if takedown := plan.takedowns.covering(url):
             link.state, link.reason = TaskState.REMOVED, takedown.as_reason()
         elif why := trap(url, link.depth, link.trail):
             link.state, link.reason = TaskState.SKIPPED, Code.TRAP.reason(why=why)
-        elif urls.is_private(host) and not link.named and not self._may_be_named(host):
+        elif not link.named and urls.is_private(host := urls.host(url)) and not self._may_be_named(host):
             link.state, link.reason = TaskState.SKIPPED, Code.PRIVATE_ADDRESS.reason()
         elif download := self._source.scope.unwanted_download(url):
             link.state, link.reason = TaskState.SKIPPED, download
         elif (
-            self._known_origin
-            and url.startswith(self._known_origin)
+            self._knows_rules
+            and url.startswith(self._home)
             and (rule := self._site.denial(url, plan.job.agent, plan.job.purpose, self._now))
         ):
             link.state, link.reason = TaskState.DENIED, Code.DENIED.reason(rule=rule)

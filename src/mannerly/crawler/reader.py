@@ -18,7 +18,16 @@ from mannerly.rules import opt_outs, redirects
 from mannerly.rules.reasons import Code, Note
 from mannerly.rules.rights.directives import nofollow
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import GIVEN_ROLES, LEAF_ROLES, ParseResult, Role, Task, Trail, is_named_sitemap
+from mannerly.rules.tasks import (
+    GIVEN_ROLES,
+    LEAF_ROLES,
+    NO_TRAIL,
+    ParseResult,
+    Role,
+    Task,
+    Trail,
+    is_named_sitemap,
+)
 from mannerly.rules.traps import TrapContext, trap
 from mannerly.text import quotable
 
@@ -215,5 +224,10 @@ class Reader:
                 trail = traps.trail_to(url)
                 is_inside = self._linker.add(url, role, trail)
                 # A link that was dropped, or that came by way of a trap, may fare better on another page.
-                if remember and key and not self._parsed.flaw and not (any(trail) and trap(url, 0, trail)):
+                if (
+                    remember
+                    and key
+                    and not self._parsed.flaw
+                    and (trail is NO_TRAIL or not trap(url, 0, trail))
+                ):
                     self._parsed.seen[key] = is_inside

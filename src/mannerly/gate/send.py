@@ -97,6 +97,8 @@ class Sender:
             if len(body) > LARGE_BODY:
                 await self._side.run(partial(self._read_safely, plan, fetched, body))
             else:
+                # Responses that came together are then read together, with the parser in the CPU's cache.
+                await asyncio.sleep(0)
                 self._read_safely(plan, fetched, body)
         response.body = b""
         return fetched

@@ -8,7 +8,7 @@ import codecs
 import locale
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import quote_from_bytes
 
 from webencodings import lookup
@@ -122,6 +122,7 @@ def _declared(body: bytes, content_type: str, html: bool) -> Iterator[str]:
         yield _MEANT_IN_DOCUMENT.get(name, name)
 
 
+@lru_cache(maxsize=256)
 def _name(label: str) -> str | None:
     encoding = lookup(label) if label.isascii() else None
     return str(encoding.name) if encoding and encoding.name != "replacement" else None

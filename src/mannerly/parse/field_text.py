@@ -5,21 +5,23 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-CURRENCY = re.compile(r"[$£¥¢฿₠-₿円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|lei|руб)\b")
+from mannerly.regexes import lazy_regex
+
+CURRENCY = lazy_regex(r"[$£¥¢฿₠-₿円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|lei|руб)\b")
 
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "rt", "rp", "rtc"})
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-_INLINE = re.compile(
+_HIDING_STYLE = lazy_regex(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_INLINE = lazy_regex(
     r"a|abbr|b|bd[io]|big|cite|code|data|del|dfn|em|font|i|ins|kbd|label|mark|nobr|q|rb|ruby|s|samp|small"
     r"|span|strike|strong|su[bp]|time|tt|u|var|wbr|.*-.*"
 )
-_CENTS_NAME = re.compile(r"(?<![a-z])(?:cents?|fraction|decimals?|pence)(?![a-z])", re.IGNORECASE)
+_CENTS_NAME = lazy_regex(r"(?<![a-z])(?:cents?|fraction|decimals?|pence)(?![a-z])", re.IGNORECASE)
 _SEAM, _RAISED, _CENTS = "\0", "\0^\0", "\0¢\0"  # the parser leaves a NUL in no text
-_BEFORE_CENTS = re.compile(
+_BEFORE_CENTS = lazy_regex(
     r"(?<![\d.,])(\d[\d.,']{0,20})(?<=\d)[\0\s]*?\0([¢^])\0[\0\s]*+(?=(\d{1,3})(?![.,]?\d))"
 )
-_MARKS = re.compile(r"\0[¢^]\0")
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)\0++(?=\d)")
+_MARKS = lazy_regex(r"\0[¢^]\0")
+_BETWEEN_DIGITS = lazy_regex(r"(?<=\d)\0++(?=\d)")
 
 
 def field_text(root: LexborNode, *, as_number: bool = False, decimal: str | None = None) -> str:

@@ -128,6 +128,8 @@ def is_xml(content_type: str, body: bytes) -> bool:
 
 def download_type(url: str) -> str | None:
     """The media type that the path's extension promises, if it is that of a download."""
+    if url.endswith((".html", "/")) and "?" not in url and ";" not in url:  # most links
+        return None
     _, *extensions = urls.path(url).rpartition("/")[2].partition(";")[0].lower().rsplit(".", 2)
     if not extensions:
         return None

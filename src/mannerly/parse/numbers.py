@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from mannerly.regexes import lazy_regex
 from mannerly.text import shortened
 
 LONGEST_TEXT = 1000
@@ -14,13 +15,13 @@ _PLAINER = str.maketrans(
     | dict.fromkeys("\u200b\u200e\u200f\u2060\u061c\u00ad", "")
     | {"\uff0c": ",", "\uff0e": "."}
 )
-_NUMBER = re.compile(
+_NUMBER = lazy_regex(
     r"(?:(?<![\w.,])[.,])?\d+(?:[.,'\u066b]\d+| \d{3}(?!\d))*"  # a space groups only threes
 )
-_SCIENTIFIC = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,2}")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d{2})+_\d{3}")  # in threes, or as in India
-_MINUS = re.compile(r"(?:^- ?|(?<!\w)-)(?:[A-Za-z]{0,3}\.?[^\w\s-]? ?(?<![\s-] ))?$")
-_MULTIPLE = re.compile(
+_SCIENTIFIC = lazy_regex(r"[-+]?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{1,2}")
+_GROUPED = lazy_regex(r"[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d{2})+_\d{3}")  # in threes, or as in India
+_MINUS = lazy_regex(r"(?:^- ?|(?<!\w)-)(?:[A-Za-z]{0,3}\.?[^\w\s-]? ?(?<![\s-] ))?$")
+_MULTIPLE = lazy_regex(
     r"(?:[kKMB]|bn|mn)\b| ?[万萬億亿千만억천]"
     r"| ?(?i:thousand|[mb]illion|lakh|crore|mio|mrd|mln|тыс|млн|млрд)s?\b"
 )

@@ -19,6 +19,7 @@ MAX_URL_LENGTH = 8000  # what every server is asked to accept (RFC 9110 §4.1)
 MAX_HOST_LENGTH = 254  # with a final dot (RFC 1035 §2.3.4)
 
 _WEB = ("http://", "https://")
+_PAST_SCHEME = len("https://")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?![0-9]+(?:[/?#]|$))", re.IGNORECASE)  # "host:8080" has none
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z0-9_-]+\.?|[0-9a-f:]+")
@@ -41,8 +42,10 @@ _CARRIES_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:f
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """Where `href` leads from a page at `base` in that encoding. None if malformed or not for the web."""
-    if base and _PLAIN_PATH.fullmatch(href):  # the commonest link, which the parser would leave as it is
-        return origin(base) + href
+    if base:  # the commonest links, which the parser would leave as they are
+        home = origin(base)
+        if _PLAIN_PATH.fullmatch(path := href.removeprefix(home)):
+            return home + path
     if not href.isascii():
         href = _with_bytes_escaped(href, encoding)
     try:
@@ -102,7 +105,8 @@ def identity(url: str) -> str:
 
 def origin(url: str) -> str:
     """Scheme, host and port: "https://a.example:8443"."""
-    return url[: _path_start(url)]
+    slash = url.find("/", _PAST_SCHEME)
+    return url if slash < 0 else url[:slash]
 
 
 def host(url: str) -> str:
@@ -118,7 +122,8 @@ def site(host: str) -> str:
 
 def target(url: str) -> str:
     """Path and query, as in the request line."""
-    return url[_path_start(url) :] or "/"
+    slash = url.find("/", _PAST_SCHEME)
+    return "/" if slash < 0 else url[slash:]
 
 
 def path(url: str) -> str:
@@ -201,11 +206,6 @@ def _raw_byte(surrogate: re.Match[str]) -> str:
 def _plainest_escape(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
     return character if character in _UNRESERVED else escape[0].upper()  # RFC 3986 §6.2.2
-
-
-def _path_start(url: str) -> int:
-    slash = url.find("/", len("https://"))
-    return len(url) if slash < 0 else slash
 
 
 def _name_of(pair: str) -> str:

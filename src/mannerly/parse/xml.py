@@ -10,17 +10,18 @@ from mannerly.parse import urls
 from mannerly.parse.charsets import decode
 from mannerly.parse.script_warnings import without_warnings
 from mannerly.parse.selectors import Selector, Use, attribute_value
+from mannerly.regexes import lazy_regex
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 else:
     Element = Any
 
-NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_IN_XML = lazy_regex(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
-_PROLOG = re.compile(r"(?:[^<]++|<\?.*?>|<!--.*?-->|<!(?i:doctype)[^>\[]*+(?:\[.*?\]\s*)?>)*+", re.DOTALL)
-_CDATA_OR_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|&#\w++;)|&(\w++;)?", re.DOTALL)
-_PREFIX = re.compile(r"([A-Za-z_][\w.-]*+):(?!:)")
+_PROLOG = lazy_regex(r"(?:[^<]++|<\?.*?>|<!--.*?-->|<!(?i:doctype)[^>\[]*+(?:\[.*?\]\s*)?>)*+", re.DOTALL)
+_CDATA_OR_AMPERSAND = lazy_regex(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|&#\w++;)|&(\w++;)?", re.DOTALL)
+_PREFIX = lazy_regex(r"([A-Za-z_][\w.-]*+):(?!:)")
 _REGULAR_EXPRESSIONS = {"re": "http://exslt.org/regular-expressions"}
 
 

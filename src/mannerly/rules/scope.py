@@ -46,6 +46,7 @@ class Scope:
             folders = self._folders.setdefault(server, [])
             if not (folders and folder.startswith(folders[-1])):
                 folders.append(folder)
+        self._first_folder = urls.origin(roots[0]) + urls.folder(roots[0]) if roots else None
         self._sites = {_site(root) for root in roots}
         self._named = self._sites | {urls.site(host) for host in source.hosts if "*" not in host}
         self._more_hosts = [urls.glob(pattern) for pattern in source.hosts]
@@ -70,6 +71,8 @@ class Scope:
         if role is Role.LINK:
             if self._included:
                 return self.has_host(url)
+            if self._first_folder and url.startswith(self._first_folder):  # most links
+                return True
             if folders := self._folders.get(_server(url)):
                 path = urls.path(url)
                 return path.startswith(folders[bisect_right(folders, path) - 1])

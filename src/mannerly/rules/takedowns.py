@@ -58,7 +58,7 @@ class Takedowns:
         return bool(self._exact or self._globs)
 
     def covering(self, url: str) -> Takedown | None:
-        if not self:
+        if not (self._exact or self._globs):
             return None
         host, target = urls.site(urls.host(url)), _unescaped(_target(url))
         for on_host, on_path, takedown in self._globs:

@@ -102,9 +102,9 @@ class Database(ABC):
         """Whether this connection has outlived its store. A server would have closed it."""
         return False
 
-    def add_missing(self, table: str, key: Sequence[str], others: Sequence[str], rows: Sequence[Row]) -> int:
-        """Insert the rows whose unique `key` is new, in order, and count them. A row begins with its key."""
-        return self.each(insertion(table, (*key, *others)), rows)
+    def add_missing(self, table: str, columns: tuple[str, ...], rows: Sequence[Row]) -> int:
+        """Insert the rows that no unique index has already, in order, and count them."""
+        return self.each(insertion(table, columns), rows)
 
     def row(self, sql: str, *args: object) -> Row | None:
         found = self.rows(sql, *args)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, groupby
 from operator import attrgetter
 
@@ -25,9 +25,10 @@ Placed = tuple[int, int, int | None, Link]
 """A source's id, a lane's id, the task on which the link was found, and the link."""
 
 _OF_NEW_TASK = (
-    *("lane_id", "url", "role", "state", "reason_code", "reason"),
+    *("source_id", "key", "lane_id", "url", "role", "state", "reason_code", "reason"),
     *("due_at", "parent_id", "depth", "page", "trail", "spec"),
 )
+_FEW_LINKS = 8
 _FACETS_OR_DATE = re.compile(
     r"^[^?]*\?(?:[^&,|%]*[&,|%]){2}|=[12][0-9]{3}|[0-9]{4}[/-][-/0-9]{1,6}(?:\.\w+)?(?:\?|$)"
 )
@@ -37,17 +38,17 @@ _FACETS_OR_DATE = re.compile(
 def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> int:
     """Make tasks of the links that are new, in order, and count them. Their lanes are locked."""
     groups: defaultdict[tuple[int, TaskState], list[Row]] = defaultdict(list)
-    for source_id, lane_id, parent_id, link in links:
+    for key, (source_id, lane_id, parent_id, link) in _unknown(unit.db, links):
         groups[lane_id, link.state].append(
             (
-                *(source_id, link.key, lane_id, link.url, link.role.value, link.state.value),
+                *(source_id, key, lane_id, link.url, link.role.value, link.state.value),
                 *(*reason_columns(link.reason), due_at, parent_id, link.depth, link.page),
                 *(link.trail.to_json(), link.spec.to_json()),
             )
         )
     total = 0
     for (lane_id, state), rows in groups.items():
-        added = unit.db.add_missing("task", ("source_id", "key"), _OF_NEW_TASK, rows)
+        added = unit.db.add_missing("task", _OF_NEW_TASK, rows)
         unit.counts[lane_id][state] += added
         total += added
         if added and state is TaskState.SKIPPED:
@@ -55,6 +56,17 @@ def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> i
         if added and state is TaskState.QUEUED:
             unit.wake_lane(lane_id)
     return total
+
+
+def _unknown(db: Database, links: Iterable[Placed]) -> Iterator[tuple[bytes, Placed]]:
+    """With their keys. A row that is refused costs far more than a look in the index, unless they are few."""
+    by_source: defaultdict[int, list[tuple[bytes, Placed]]] = defaultdict(list)
+    for one in links:
+        by_source[one[0]].append((one[3].key, one))
+    for source_id, keyed in by_source.items():
+        sql = "SELECT key FROM task WHERE source_id = $1 AND key = ANY($2::bytea[])"
+        known = set(db.column(sql, source_id, [key for key, _ in keyed])) if len(keyed) > _FEW_LINKS else ()
+        yield from (one for one in keyed if one[0] not in known)
 
 
 def hand_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool) -> None:

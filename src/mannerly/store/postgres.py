@@ -119,17 +119,12 @@ class Postgres(Database):
     def insert(self, sql: str, batch: Sequence[Sequence[object]]) -> list[int]:
         return [result.fetchall()[0][0] for result in self._results(f"{sql} RETURNING id", batch)]
 
-    def add_missing(self, table: str, key: Sequence[str], others: Sequence[str], rows: Sequence[Row]) -> int:
-        """A statement costs more than its row, and a refused row costs far more than a look in the index."""
-        if len(rows) >= _ROWS_AT_ONCE:
-            tests = " AND ".join(f"{name} = ANY(${number})" for number, name in enumerate(key, 1))
-            wanted = (list({row[place] for row in rows}) for place in range(len(key)))
-            known = set(self.rows(f"SELECT {', '.join(key)} FROM {table} WHERE {tests}", *wanted))
-            rows = [row for row in rows if row[: len(key)] not in known]
+    def add_missing(self, table: str, columns: tuple[str, ...], rows: Sequence[Row]) -> int:
+        """A statement costs more than its row."""
         rest = len(rows) - len(rows) % _ROWS_AT_ONCE
         batches = [[*chain(*rows[at : at + _ROWS_AT_ONCE])] for at in range(0, rest, _ROWS_AT_ONCE)]
-        added = self.each(insertion(table, (*key, *others), _ROWS_AT_ONCE), batches)
-        return added + super().add_missing(table, key, others, rows[rest:])
+        added = self.each(insertion(table, columns, _ROWS_AT_ONCE), batches)
+        return added + super().add_missing(table, columns, rows[rest:])
 
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         """Add any number of rows, as they come."""

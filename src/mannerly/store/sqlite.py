@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mannerly.errors import StoreAway, StoreError
 from mannerly.store.database import PATIENCE, Database, Row
@@ -47,7 +48,11 @@ def _reworded(sql: str) -> str:
 
 
 def _with_lists_as_json(args: Sequence[object]) -> list[object]:
-    return [json.dumps(arg, default=bytes.hex) if isinstance(arg, list) else arg for arg in args]
+    return [_as_json(arg) if isinstance(arg, list) else arg for arg in args]
+
+
+def _as_json(values: list[Any]) -> str:
+    return json.dumps(list(map(bytes.hex, values)) if values and isinstance(values[0], bytes) else values)
 
 
 def _inode(path: Path) -> int | None:

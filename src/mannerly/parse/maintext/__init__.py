@@ -8,10 +8,7 @@ from dataclasses import dataclass, field
 
 from mannerly.parse.html import Page
 from mannerly.parse.maintext import chunks, writer
-from mannerly.parse.maintext.byline import byline
 from mannerly.parse.maintext.chunks import Chunk
-from mannerly.parse.maintext.declared import Declared
-from mannerly.parse.maintext.selection import main_blocks
 
 __all__ = ["Chunk", "MainText", "extract"]
 
@@ -46,6 +43,10 @@ def extract(
     `links` keeps links and images in Markdown. `select` and `drop` are CSS selectors: of the elements that
     are the text, and of those that never are.
     """
+    from mannerly.parse.maintext.byline import byline  # slow to import, and most commands take no text
+    from mannerly.parse.maintext.declared import Declared
+    from mannerly.parse.maintext.selection import main_blocks
+
     declared = Declared.by(page)
     blocks = main_blocks(page, declared, select=select, drop=drop, images=links and markdown)
     passages = list(writer.passages(blocks, markdown=markdown, resolve=page.resolve if links else None))

@@ -3,22 +3,24 @@
 import re
 from urllib.parse import quote
 
-_MARKUP = re.compile(
+from mannerly.regexes import lazy_regex
+
+_MARKUP = lazy_regex(
     r"(?=[`\\<\]&*_~])(?:`|\\(?=[!-/:-@\[-`{-~]|\s*$|\s*\u2028)|<(?=[A-Za-z/!?]|[^\s<>]{1,64}@)|\](?=\()|&(?=#?\w{1,32};)"
     r"|(?<! )\*|\*(?! )|~~+"
     r"|(?<![^\W_])(?<!_)_++)"  # after a letter, an underscore can only close what nothing has opened
 )
-_BRACKET = re.compile(r"\\.|[\[\]]")
-_BLOCK_MARKUP = re.compile(
+_BRACKET = lazy_regex(r"\\.|[\[\]]")
+_BLOCK_MARKUP = lazy_regex(
     r"^(?:\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|>|[-+*](?: |$)|[-= ]+$|~~~|\[.*\]:|[-:| ]*\|[-:| ]*$))",
     re.MULTILINE,
 )
-_TEX = re.compile(
+_TEX = lazy_regex(
     r"\$\$(?P<display>[^$`]+)\$\$|\$(?P<inline>[^\s$`](?:[^$`]*[^\s$`])?)\$(?!\d)"
     r"|\\\((?P<round>(?:[^\\`]|\\[^()`])++)\\\)|\\\[(?P<square>(?:[^\\`]|\\[^\[\]`]|(?<=\\)\\\[)++)\\\]"
 )
-_IS_TEX = re.compile(r"\\[A-Za-z]{2}|[\w})][_^][\w{\\]|\w ?[=+] ?\w|^ ?[A-Za-z] ?$")
-_LIVE_IN_TEX = re.compile(r"<(?=[A-Za-z/!?])|\](?=\()")
+_IS_TEX = lazy_regex(r"\\[A-Za-z]{2}|[\w})][_^][\w{\\]|\w ?[=+] ?\w|^ ?[A-Za-z] ?$")
+_LIVE_IN_TEX = lazy_regex(r"<(?=[A-Za-z/!?])|\](?=\()")
 
 
 def text(words: str, *, brackets: bool = False) -> str:

@@ -1,21 +1,21 @@
 """The runs of one block as text, plain or as Markdown. Either way it must say what the page says."""
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from mannerly.parse.maintext import escaping
 from mannerly.parse.maintext.blocks import BREAK, CODE, IMAGE, MATH, Look, Run
+from mannerly.regexes import lazy_regex
 from mannerly.text import fence
 
 Resolve = Callable[[str], str | None]
 """Makes a link's target absolute."""
 
 _WIDE = "\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff"
-_WRAPPED = re.compile(rf"(?<=[{_WIDE}])[\0 \t\r\n]++(?=[{_WIDE}])")
-_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
-_NUMBER = re.compile(r"[-−+]?\d+(?:\.\d+)?")
-_NO_SCRIPT = re.compile(r"\W*|st|nd|rd|th|TM|SM|er|re|ère|ème|[ºª]|\[.*\]|\(\d+\)")
+_WRAPPED = lazy_regex(rf"(?<=[{_WIDE}])[\0 \t\r\n]++(?=[{_WIDE}])")
+_INVISIBLE = lazy_regex("[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
+_NUMBER = lazy_regex(r"[-−+]?\d+(?:\.\d+)?")
+_NO_SCRIPT = lazy_regex(r"\W*|st|nd|rd|th|TM|SM|er|re|ère|ème|[ºª]|\[.*\]|\(\d+\)")
 """Raised text that cannot be taken for a part of what it follows."""
 
 

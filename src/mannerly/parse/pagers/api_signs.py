@@ -9,27 +9,28 @@ from mannerly.model import Headers
 from mannerly.parse.pagers.api import is_url
 from mannerly.parse.pagers.envelope import Envelope, Member, envelope_of
 from mannerly.parse.pagers.moves import OFFSET_PARAMETER, PAGE_PARAMETER
+from mannerly.regexes import lazy_regex
 
-_MORE = re.compile(r"has(?:more|next)(?:pages?|results|items)?|more(?:results|available)?|(?:is)?truncated")
-_LAST = re.compile(r"(?:is)?last(?:page)?|done")
-_CURSOR = re.compile(
+_MORE = lazy_regex(r"has(?:more|next)(?:pages?|results|items)?|more(?:results|available)?|(?:is)?truncated")
+_LAST = lazy_regex(r"(?:is)?last(?:page)?|done")
+_CURSOR = lazy_regex(
     r"next(?:page)?(?:cursor|token|marker|key)?|(?:end|after)?cursor|after|continuation(?:token)?|scroll(?:id)?"
     r"|[a-z]{2,4}continue|nextcursormark|bookmark|offset"
 )
-_TOTAL = re.compile(
+_TOTAL = lazy_regex(
     r"total(?:count|results?|items|records|elements|entries|hits|rows|size)|(?:result|record|item)s?(?:count|total)"
     r"|numfound|nbhits|numbermatched"
 )
-_VAGUE_TOTAL = re.compile("total|count")
-_PAGES = re.compile(r"(?:total|num|nb|numberof)?pages|(?:total)?pagecount|lastpage")
-_PAGE = re.compile(r"(?:current)?page(?:number|no|num|index)?|number")
-_OFFSET = re.compile(r"offset|start(?:at)?|skip")
-_SIZE = re.compile(r"limit|perpage|pagesize|maxresults")
-_MONEY = re.compile(r"currency\w*|subtotal|tax\w*|shipping\w*|discount\w*|amount|price")
+_VAGUE_TOTAL = lazy_regex("total|count")
+_PAGES = lazy_regex(r"(?:total|num|nb|numberof)?pages|(?:total)?pagecount|lastpage")
+_PAGE = lazy_regex(r"(?:current)?page(?:number|no|num|index)?|number")
+_OFFSET = lazy_regex(r"offset|start(?:at)?|skip")
+_SIZE = lazy_regex(r"limit|perpage|pagesize|maxresults")
+_MONEY = lazy_regex(r"currency\w*|subtotal|tax\w*|shipping\w*|discount\w*|amount|price")
 _PARAMETERS = {"endcursor": "after", "next": "cursor", "nextcursormark": "cursorMark"}
 _TOTAL_HEADERS = ("X-Total-Count", "X-WP-Total", "X-Total", "Total-Count", "X-Pagination-Total-Count")
 _PAGES_HEADERS = ("X-WP-TotalPages", "X-Total-Pages", "X-Pagination-Page-Count", "X-Page-Count")
-_RANGE = re.compile(r"(?!bytes)(?:\w+[ =])?\d{1,15}-(\d{1,15})/(\d{1,15})")
+_RANGE = lazy_regex(r"(?!bytes)(?:\w+[ =])?\d{1,15}-(\d{1,15})/(\d{1,15})")
 
 
 @dataclass(frozen=True, slots=True)

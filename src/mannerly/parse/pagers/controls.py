@@ -9,27 +9,28 @@ from selectolax.lexbor import LexborNode
 
 from mannerly.parse.html import Page
 from mannerly.parse.pagers.words import Says, meaning, number_in
+from mannerly.regexes import lazy_regex
 
-NEXT_NAME = re.compile(r"\b(?:next(?:page|link|postslink|btn)?|(?:page|btn)next|older|nxt|forward)\b")
-MORE_NAME = re.compile(r"\b(?:load ?more|more ?link)\b")
-BACK_NAME = re.compile(r"\b(?:prev(?:ious)?|newer)\b")
-PAGER_NAME = re.compile(r"\b(?:pagina[tcz]\w*|pager|paging|pagy|page ?(?:nav\w*|numbers|links?)|pages)\b")
-WIDGET_NAME = re.compile(
+NEXT_NAME = lazy_regex(r"\b(?:next(?:page|link|postslink|btn)?|(?:page|btn)next|older|nxt|forward)\b")
+MORE_NAME = lazy_regex(r"\b(?:load ?more|more ?link)\b")
+BACK_NAME = lazy_regex(r"\b(?:prev(?:ious)?|newer)\b")
+PAGER_NAME = lazy_regex(r"\b(?:pagina[tcz]\w*|pager|paging|pagy|page ?(?:nav\w*|numbers|links?)|pages)\b")
+WIDGET_NAME = lazy_regex(
     r"\b(?:carousel|slides?|slider|slideshow|swiper|slick|splide|owl|flickity|glide|lightbox|datepicker"
     r"|calendar|wizard)\b"
 )
-_NEIGHBOUR_NAME = re.compile(
+_NEIGHBOUR_NAME = lazy_regex(
     r"\b(?:(?:post|product|article) navigation"
     r"|(?:next|prev|previous) (?:post|product|article|chapter|month))\b"
 )
-_END_NAME = re.compile(r"\b(?:last|first|end|double)\b")
-_RIGHT, _LEFT = (re.compile(rf"(?:arrow|chevron|angle|caret|icon) ?{side}\b") for side in ("right", "left"))
-_CURRENT = re.compile(r"\b(?:current\w*|active|selected|cur|on)\b")
-_DISABLED = re.compile(r"\b(?:disabled?|inactive|unavailable)\b")
-_HIDDEN = re.compile(r"display:\s*none|visibility:\s*hidden")
+_END_NAME = lazy_regex(r"\b(?:last|first|end|double)\b")
+_RIGHT, _LEFT = (lazy_regex(rf"(?:arrow|chevron|angle|caret|icon) ?{side}\b") for side in ("right", "left"))
+_CURRENT = lazy_regex(r"\b(?:current\w*|active|selected|cur|on)\b")
+_DISABLED = lazy_regex(r"\b(?:disabled?|inactive|unavailable)\b")
+_HIDDEN = lazy_regex(r"display:\s*none|visibility:\s*hidden")
 _NAMING = ("class", "id", "rel", "aria-label", "data-testid")
 _LABELLING = ("aria-label", "title", "alt")
-_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_WORD_BREAK = lazy_regex(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _NEAR = 5  # elements
 
 

@@ -7,28 +7,29 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from mannerly.parse import urls
+from mannerly.regexes import lazy_regex
 
-PAGE_PARAMETER = re.compile(
+PAGE_PARAMETER = lazy_regex(
     r"(?:.*[-_.\[])?(?:p|pg|pn|pgn|(?:cur|current|c)?paged?(?:[-_\[]?(?:no|nr|num|number|index))?"
     r"|pagina|seite|strona|sayfa|pagen_\d+)\]?",
     re.IGNORECASE,
 )
-OFFSET_PARAMETER = re.compile(
+OFFSET_PARAMETER = lazy_regex(
     r"(?:.*[-_.\[$])?(?:offset|(?:limit)?start(?:[-_]?(?:at|index|row))?|skip|from|first|nao)\]?",
     re.IGNORECASE,
 )
-_TOKEN_PARAMETER = re.compile(
+_TOKEN_PARAMETER = lazy_regex(
     r"cursor|after|before|next|token|continu|marker|until|since|from|offset|start|max|older|page(?![-_]?size)",
     re.IGNORECASE,
 )
-_DATE_PARAMETER = re.compile(r"(?:.*[-_])?(?:month|year|week|day|date|ym|cal(?:endar)?)", re.IGNORECASE)
-_PAGE_IN_PATH = re.compile(
+_DATE_PARAMETER = lazy_regex(r"(?:.*[-_])?(?:month|year|week|day|date|ym|cal(?:endar)?)", re.IGNORECASE)
+_PAGE_IN_PATH = lazy_regex(
     r"[-_/,](?:page|pagina|seite|strona|sayfa|pg|p(?![-_/]))[-_/:=]?(\d{1,6})(?=/|\.[a-z]+$|$)", re.IGNORECASE
 )
-_DATE_IN_PATH = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-/][01]?\d(?:[-/][0-3]?\d)?)?/?$")
-_INDEX_OR_SUFFIX = re.compile(r"(?:/index)?(?:\.(?:s?html?|php|aspx?))?/?$")
-_NUMBERS = re.compile(r"(?<!\d)(\d{1,6})(?!\d)")
-_ADDED_NUMBER = re.compile(r"(?:/index)?[-_/]?(\d{1,4})")
+_DATE_IN_PATH = lazy_regex(r"(?<!\d)(?:19|20)\d\d(?:[-/][01]?\d(?:[-/][0-3]?\d)?)?/?$")
+_INDEX_OR_SUFFIX = lazy_regex(r"(?:/index)?(?:\.(?:s?html?|php|aspx?))?/?$")
+_NUMBERS = lazy_regex(r"(?<!\d)(\d{1,6})(?!\d)")
+_ADDED_NUMBER = lazy_regex(r"(?:/index)?[-_/]?(\d{1,4})")
 
 
 class Way(Enum):

@@ -1,6 +1,5 @@
 """Signs that a page is not the last of its listing, for when it has no link to follow."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +10,7 @@ from mannerly.parse.html import Page
 from mannerly.parse.pagers.controls import MORE_NAME, WIDGET_NAME, Control, is_hidden, names_of, text_of
 from mannerly.parse.pagers.moves import OFFSET_PARAMETER, PAGE_PARAMETER
 from mannerly.parse.pagers.words import ITEMS, PAGE, Says, meaning
+from mannerly.regexes import lazy_regex
 
 _LONGEST_LINE = 120
 _MOST_BUTTONS = 1000  # the last ones, since a pager follows its items
@@ -20,21 +20,21 @@ _SHOWING = (
     r"(?:(?:now |you're |you are )?(?:showing|displaying|viewing)|you['’]ve viewed|zeige|affichage de"
     r"|mostrando|visualizzazione di|показано|отображение)"
 )
-_RANGE = re.compile(
+_RANGE = lazy_regex(
     rf"(?P<lead>{_SHOWING}:? )?(?:(?:all )?(?P<before>{ITEMS}):? )?"
     rf"{_N} ?(?:[-–—]|to|bis|à|a|al) ?{_N} "
     rf"(?:(?P<within>{ITEMS}) )?\(?{_OF} (?:about |over )?{_N}"
     r"(?: (?:total|in total))?(?: (?P<after>[^\W\d]+))?"
 )
-_SHOWN = re.compile(rf"{_SHOWING} {_N} (?:(?:{ITEMS}) )?{_OF} {_N}(?: (?:{ITEMS}))?\.?")
-_PAGES = re.compile(rf"(?:^|[•|·(] ?|showing )(?:{PAGE}):? {_N} ?{_OF} ?{_N}(?: pages)?(?:$| ?[•|·).,])")
-_CJK_PAGES = re.compile(r"第 ?(\d{1,6}) ?[页頁]?[ ,，/]*共? ?(\d{1,6}) ?[页頁]")
-_TOTAL = re.compile(
+_SHOWN = lazy_regex(rf"{_SHOWING} {_N} (?:(?:{ITEMS}) )?{_OF} {_N}(?: (?:{ITEMS}))?\.?")
+_PAGES = lazy_regex(rf"(?:^|[•|·(] ?|showing )(?:{PAGE}):? {_N} ?{_OF} ?{_N}(?: pages)?(?:$| ?[•|·).,])")
+_CJK_PAGES = lazy_regex(r"第 ?(\d{1,6}) ?[页頁]?[ ,，/]*共? ?(\d{1,6}) ?[页頁]")
+_TOTAL = lazy_regex(
     rf"(?:found |showing all |total:? |найдено:? )?{_N} (?:{ITEMS})(?: found| (?:for|where|sorted by) .*)?\.?"
     r"|(?:共|全|총) ?(\d[\d,]{0,10}) ?[条條件건](?:记录|结果)?"
 )
-_ITEMS = re.compile(ITEMS)
-_ASIDE_NAME = re.compile(
+_ITEMS = lazy_regex(ITEMS)
+_ASIDE_NAME = lazy_regex(
     r"\b(?:(?:mini)?cart|basket|reviews?|comments?|related|recommend\w*|widget|modal|facets?)\b"
 )
 _UNREAD = frozenset(
@@ -47,8 +47,8 @@ _BUTTONS = (
     f"button, input[type=submit], input[type=button], a:is({_NO_URL}),"
     " :is(a[onclick], [role=button]):not([href])"
 )
-_HINT = re.compile(rf"\d\s*+(?:\(?{_OF}\s*+(?:\d++(?!/)|about|over)|{ITEMS}|[页頁条條件건])")
-_DIGIT = re.compile(r"\d")
+_HINT = lazy_regex(rf"\d\s*+(?:\(?{_OF}\s*+(?:\d++(?!/)|about|over)|{ITEMS}|[页頁条條件건])")
+_DIGIT = lazy_regex(r"\d")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,8 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from mannerly.regexes import lazy_regex
+
 LONGEST_LABEL = 48
 
 PAGE = (
@@ -45,13 +47,13 @@ _MORE = (
     "|(?:показать )?ещ[её]|(?:查看)?更多|もっと見る|더 ?보기|المزيد"
 )
 _FORWARD_ARROWS, _BACK_ARROWS = ">›»→⟩〉❯▶►▸⇒⟶➔➜＞≫", "<‹«←⟨〈❮◀◄◂⇐⟵＜≪"
-_ICON = re.compile(
+_ICON = lazy_regex(
     r"(?:keyboard_|navigate_)?(?:arrow|chevron)?_?(?:right|forward|(?<=_)next)(?:_ios|_alt)?\b"
 )
-_FILLER = re.compile(r"[\W_]+")
+_FILLER = lazy_regex(r"[\W_]+")
 _LEAD = r"(?:(?:go|skip|navigate) to |view |show |see |load |zur |aller à la |ir a la |ir para a |the )*"
-_PAGE_OF_ITEMS = re.compile(rf"{PAGE}|posts|entries|stories")
-_NUMBER = re.compile(
+_PAGE_OF_ITEMS = lazy_regex(rf"{PAGE}|posts|entries|stories")
+_NUMBER = lazy_regex(
     rf"(?:current |you re currently reading )?{_LEAD}"
     rf"(?:(?:{PAGE}|第) ?)?(\d{{1,6}})(?: ?(?:{PAGE}|current)| \d{{1,6}})?"
 )
@@ -75,7 +77,7 @@ class Says(Enum):
 def _phrase(words: str) -> re.Pattern[str]:
     """The word, or the word twice as for a screen reader, with nothing but a page or its items."""
     noun = rf"(?:{PAGE}|{ITEMS}|set|of|\d+)"
-    return re.compile(rf"(?:{_LEAD}(?:{noun} ?){{0,2}}(?:{words})(?: ?{noun}){{0,3}} ?){{1,2}}")
+    return lazy_regex(rf"(?:{_LEAD}(?:{noun} ?){{0,2}}(?:{words})(?: ?{noun}){{0,3}} ?){{1,2}}")
 
 
 _PHRASES = (
@@ -85,10 +87,10 @@ _PHRASES = (
     (_phrase(_PREVIOUS), Says.PREVIOUS),
     (_phrase(_END), Says.END),
 )
-_FIRST_WORD = re.compile(  # most labels fail here, which is cheaper
+_FIRST_WORD = lazy_regex(  # most labels fail here, which is cheaper
     rf"{_LEAD}(?:\d|{PAGE}|{ITEMS}|{_NEXT}|{_OLDER}|{_LOAD}|{_MORE}|{_PREVIOUS}|{_END})"
 )
-_ANY_ITEMS = re.compile(ITEMS)
+_ANY_ITEMS = lazy_regex(ITEMS)
 
 
 def meaning(label: str) -> Says:

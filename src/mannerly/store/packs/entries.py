@@ -93,7 +93,7 @@ def take_from_queue(db: Database, pack_id: int, placed: Sequence[Placed]) -> int
         list(left),
     )
     rows = [(*one, pack_id) for one in placed if one.digest in left]
-    return db.add_missing("pack_entry", ["digest"], ["starts_at", "length", "checksum", "pack_id"], rows)
+    return db.add_missing("pack_entry", ("digest", "starts_at", "length", "checksum", "pack_id"), rows)
 
 
 def take_from_pack(db: Database, old_id: int, pack_id: int, placed: Sequence[Placed]) -> int:
