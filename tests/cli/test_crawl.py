@@ -130,3 +130,20 @@ def test_the_summary_of_a_sitemap_whose_one_entry_is_out_of_scope(site, cli):
     assert "1 done 1 with no rows, such as a redirect or sitemap 1 link out of scope" in " ".join(
         ran.err.split()
     )
+
+
+def test_a_revisit_does_not_count_links_out_of_scope_again(site, cli):
+    site["/docs/"] = page("Docs", "/blog/")
+    for flags in ((), ("--revisit", "0s")):
+        assert "1 link out of scope" in " ".join(cli("crawl", f"{site.url}/docs/", *FAST, *flags).err.split())
+
+
+def test_the_summary_says_why_a_complete_run_left_urls_queued(site, cli):
+    site["/"] = page("Home", "/a", "/b")
+    ran = cli("crawl", site.url, *FAST, "--max-pages", "1")
+    assert "2 queued max_pages is reached" in " ".join(ran.err.split())
+
+
+def test_watch_says_that_it_takes_no_url(site, cli):
+    ran = cli("watch", site.url)
+    assert (ran.code, "mannerly init URL" in ran.err) == (2, True)

@@ -112,13 +112,22 @@ def _reasons(db: Database, stored: StoredJob, state: TaskState, counts: dict[str
             [counted(counts["pages"], "page"), *parts] if parts and counts["pages"] else parts
         )
     if state in (TaskState.QUEUED, TaskState.RUNNING):
-        return ""
+        return "max_pages is reached" if state is TaskState.QUEUED and _is_at_page_limit(db, stored) else ""
     groups = overview.reasons(db, stored.id, state, MOST_REASONS)
     if len(groups) == 1:
         return groups[0].label
     rest = counts[state] - sum(group.size for group in groups)
     return "\n".join(
         [f"{group.label} ({group.size:,})" for group in groups] + [f"other reasons ({rest:,})"] * (rest > 0)
+    )
+
+
+def _is_at_page_limit(db: Database, stored: StoredJob) -> bool:
+    """Whether that is why every queued URL waits."""
+    return all(
+        (limit := stored.sources[source_id].source.max_pages) and counts.get("pages", 0) >= limit
+        for source_id, counts in overview.counts_by_source(db, stored.id).items()
+        if counts.get("queued") and source_id in stored.sources
     )
 
 

@@ -7,6 +7,7 @@ import typer
 
 from mannerly.cli import events, terminal
 from mannerly.cli.options import Cluster, Contact, Store, Workers, option
+from mannerly.errors import UsageError
 from mannerly.text import counted
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def watch(
-    file: Annotated[Path, typer.Argument(metavar="JOB.toml", show_default=False)],
+    file: Annotated[str, typer.Argument(metavar="JOB.toml", show_default=False)],
     output: Annotated[Path | None, option("FILE", "Keep the rows here, too.", "--output", "-o")] = None,
     store: Store = None,
     contact: Contact = None,
@@ -41,8 +42,10 @@ def watch(
     from mannerly.watching import Watch
 
     events.choose(as_json=log_format == "json")
+    if "://" in file:
+        raise UsageError("watch takes a job file with `revisit`. Write one with: mannerly init URL")
     settings, stop = api.settings_from({"workers": workers, "cluster": cluster, "tolerate": tolerate}), Stop()
-    job = load_job(file, as_flags=True, contact=contact)
+    job = load_job(Path(file), as_flags=True, contact=contact)
     place = locate(store, job.store)
     watching = Watch(job, settings, place, output, stop)
     if not events.are_wanted():

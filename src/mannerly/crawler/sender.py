@@ -60,5 +60,7 @@ class CrawlSender(Sender):
                 fetched.parsed.content = content_digest(
                     source, ticket.task.url, headers, body, fetched.parsed
                 )
+            if ticket.task.capture_id:  # its links out of scope were counted at the first visit
+                fetched.parsed.outside = 0
             if reader.awaits_callback:  # it may be slow, so the page is stored first, and then read again
                 fetched.callback_headers, fetched.revision, fetched.parsed.outside = headers, 0, 0
