@@ -1,7 +1,7 @@
 """Photograph the dashboard during a real crawl: `PYTHONPATH=tests python -m dashboard.screenshots FOLDER`.
 
 The crawl's two exits are loopback servers that answer for every .example host themselves.
-FOLDER/dashboard.png, after `pngquant --nofs 128`, is the manual's picture; the others show the style.
+FOLDER/dashboard.png, reduced to 256 colours, is the manual's picture; the others show the style.
 """
 
 import random
