@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from mannerly.cli import events
-from mannerly.cli.options import Agent, Cluster, Contact, Store, Workers, option
+from mannerly.cli.options import Agent, Cluster, Contact, Store, Workers, option, switch
 from mannerly.cli.terminal import INCOMPLETE, INTERRUPTED
 
 _NOT_KEYS = ("start", "output", "store", "log_format")
@@ -37,6 +37,7 @@ def crawl(
     ] = None,
     follow: Annotated[list[str] | None, option("CSS", "The links to take. Default: all in scope.")] = None,
     next: Annotated[str | None, option("CSS", "A listing's next page, or none.")] = None,  # noqa: A002
+    render: Annotated[bool | None, switch("--render", "Run each page's scripts in Chromium.")] = None,
     json: Annotated[
         str | None, option("JSON", "POST this to the start URLs. It must be safe to repeat.")
     ] = None,

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mannerly.crawler.emptiness import emptiness
 from mannerly.crawler.links import Chosen, Linker, LinksCallback, Seen
 from mannerly.crawler.paging import Pager
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Headers
-from mannerly.parse import media, urls
+from mannerly.parse import media, rendered, urls
 from mannerly.parse.entries import Entry
 from mannerly.parse.html import Page, refresh_href
 from mannerly.parse.media import Kind
@@ -116,6 +117,8 @@ class Reader:
             self._note_loss(sitemap.loss, is_certain=sitemap.loss != NO_SITEMAP or bool(task.trail.indexes))
         elif kind is Kind.HTML:
             self._page(page := Page(body, task.url, content_type), headers, pager)
+            if rendered.FAULT in headers:
+                self._parsed.flaw = Code.RENDER.reason(why=headers[rendered.FAULT])
             return page
         else:
             self._parsed.gives_rows = True
@@ -192,7 +195,9 @@ class Reader:
             )
             return
         self._parsed.gives_rows, self._parsed.title = True, page.title and page.title[:MAX_TITLE]
-        if is_shell(page):
+        if page.is_rendered:
+            self._parsed.note = emptiness(self._source_plan, task, page, headers)
+        elif is_shell(page):
             self._parsed.note = Note.SHELL.saying("it is an empty shell for a script")
         if task.role in LEAF_ROLES or (self._callback and not (source.follow or source.next)):
             return

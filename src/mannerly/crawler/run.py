@@ -27,6 +27,10 @@ def check(job: Job, settings: Settings) -> None:
     job.require_contact(source.oauth.token_url for source in job.source if source.oauth)
     if settings.cluster is None:  # a cluster's workers have secrets of their own
         job.check_environment()
+        if job.renders:
+            from mannerly.render.browser import find
+
+            find()
     secrets.expand(job.notify or "")
 
 

@@ -15,9 +15,10 @@ from mannerly.gate.send import FetchResult, Sender
 from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Turn
 from mannerly.gate.worker import POLL, SHORTEST_OUTAGE, Worker
+from mannerly.job import Job
 from mannerly.net.transport import Transport
 from mannerly.rules.reasons import Code
-from mannerly.store import Database, open_store, queues
+from mannerly.store import Database, jobs, open_store, queues
 
 FIRST_LOOK_UP_PATIENCE = 30.0
 """Seconds for which names may fail before any host has answered. They may simply be wrong."""
@@ -128,11 +129,19 @@ def work(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
 
     def attempt() -> None:
         with open_store(place) as db:
-            crawler = Crawler(db, place, job_id, settings)
+            crawler = _kind_for(jobs.load(db, job_id).job)(db, place, job_id, settings)
             crawler.gate.plan.job.check_environment()
             asyncio.run(_work(crawler, stop))
 
     patiently(attempt, settings, stop)
+
+
+def _kind_for(job: Job) -> type[Crawler]:
+    if not job.renders:
+        return Crawler
+    from mannerly.crawler.rendering.worker import RenderingCrawler
+
+    return RenderingCrawler
 
 
 def patiently(action: Callable[[], None], settings: Settings, stop: Stop) -> None:

@@ -37,6 +37,7 @@ class Rejected(NamedTuple):
     """The task has ended unsent."""
 
     state: TaskState
+    reason: Reason | None
 
 
 class NotBefore(NamedTuple):
@@ -68,6 +69,8 @@ class Capacity:
     handover_targets: list[int]
     """A worker's id for each budget to give away. The scheduler takes those that it uses."""
     tokens: Tokens
+    renders: int = 0
+    """How many more pages it can take to be rendered."""
 
 
 class OpenLane(NamedTuple):
@@ -127,6 +130,7 @@ class Admission:
             or (None if is_probe else self.check_budget(at, charged=True))
             or (None if permission else self._check_policies(at, task))
             or self._check_token(at, task)
+            or (at.source.source.render and self._check_browsers(task))
             or (self._reject(task, TaskState.DONE, None) if is_probe else self._check_egress(at))
         ):
             return objection
@@ -146,7 +150,7 @@ class Admission:
 
     def _check_page_limit(self, at: OpenLane, task: Task) -> NotBefore | Parked | None:
         unit, lane, source, keys = self._unit, at.lane, at.source, at.source.source
-        if task.gives_rows or not source.has_page_limit:
+        if task.gives_rows or not source.has_page_limit or task.role is Role.PART:
             return None
         is_counted = (source.id, None) in self._begun
         if keys.max_pages and not is_counted and not queues.claim_source(unit.db, source.id):
@@ -159,7 +163,7 @@ class Admission:
                 admitted = sum(
                     ticket.lane.source_id == source.id and host in (None, ticket.lane.host)
                     for ticket in self.tickets
-                    if ticket.debit
+                    if ticket.debit and ticket.task.role is not Role.PART
                 )
                 if stored >= limit:
                     lane.waits_for = Code.PAGE_LIMIT.reason()
@@ -193,6 +197,13 @@ class Admission:
             return None
         at.lane.waits_for = held
         return Parked() if held else NotBefore(self._now + SOON)
+
+    def _check_browsers(self, task: Task) -> NotBefore | None:
+        if task.role in (Role.PART, Role.OWN, Role.PROBE):
+            return None
+        if self._capacity.renders <= sum(map(self._plan.will_render, (one.task for one in self.tickets))):
+            return NotBefore(self._now + SOON)
+        return None
 
     def _check_egress(self, at: OpenLane) -> NotBefore | None:
         """There must be a proxy to leave by, and room at the host's address."""
@@ -244,4 +255,4 @@ class Admission:
 
     def _reject(self, task: Task, state: TaskState, reason: Reason | None) -> Rejected:
         captures.conclude(self._unit, Event.REJECT, TaskState.QUEUED, [TaskUpdate(task, state, reason)])
-        return Rejected(state)
+        return Rejected(state, reason)

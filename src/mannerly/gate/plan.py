@@ -26,7 +26,7 @@ MAX_SITES = 20_000
 SHORTEST_SECRET = 8
 """A shorter value would match ordinary text."""
 
-_TOKENLESS = {*POLICY_ROLES, Role.OWN, Role.PROBE}
+_NOT_PAGES = {*POLICY_ROLES, Role.OWN, Role.PART, Role.PROBE}
 
 
 class SourcePlan:
@@ -77,7 +77,7 @@ class SourcePlan:
     def oauth_for(self, origin: str, task: Task) -> OAuth | None:
         """A session's calls bring their own headers."""
         oauth = self.source.oauth
-        return oauth if oauth and origin in self.home and task.role not in _TOKENLESS else None
+        return oauth if oauth and origin in self.home and task.role not in _NOT_PAGES else None
 
     def body_for(self, origin: str, spec: RequestSpec) -> bytes:
         """As it is sent. Like headers, its secrets go only to the start URLs' origins."""
@@ -123,6 +123,12 @@ class Plan:
 
     def names(self, host: str) -> bool:
         return any(source.scope.names(host) for source in self.sources.values())
+
+    def will_render(self, task: Task) -> bool:
+        """As far as can be told before its response."""
+        source = self.sources.get(task.source_id)
+        render = source and source.source.render
+        return bool(render and not render.auto and task.role not in _NOT_PAGES)
 
     def site(self, db: Database, origin_id: int, origin: str, policy_id: int) -> Site:
         known = self._sites.get(origin_id)

@@ -41,6 +41,32 @@ class Scheduler:
         self._lanes: list[tuple[Lane, float | None]] = []
 
     def run(self) -> None:
+        if self.admission.slots > 0:
+            self._serve_due()
+        tickets.issue(self._unit, self._capacity.worker_id, self.admission.tickets)
+
+    def open(self, lane_id: int) -> OpenLane | None:
+        """A locked lane, out of its turn. None if its source has left the job."""
+        unit, plan = self._unit, self._plan
+        queue, lane = queues.open_lane(unit, lane_id)
+        if not (source := plan.sources.get(lane.source_id)):
+            return None
+        site = plan.site(unit.db, lane.origin_id, lane.origin, lane.policy_id)
+        others = queues.other_queues(unit.db, [queue.budget.id], list(self._other_jobs))
+        limits = self._limits(queue, lane, source, site, others.get(queue.budget.id, []))
+        return OpenLane(queue, lane, source, site, limits)
+
+    def is_held_by_another(self, queue: Queue) -> bool:
+        """A budget changes hands only when nothing is in flight, and another job keeps it for its turn."""
+        budget = queue.budget
+        if budget.holder_id in (None, self._capacity.worker_id):
+            return False
+        is_their_turn = (
+            budget.held_since + SLICE > self._now and budget.holder_id in self._other_jobs.values()
+        )
+        return bool(budget.in_flight) or is_their_turn
+
+    def _serve_due(self) -> None:
         unit, admission = self._unit, self.admission
         most = min(admission.slots + 16, MOST_QUEUES)
         due = queues.claim_due(unit, self._capacity.worker_id, most)
@@ -51,7 +77,6 @@ class Scheduler:
             if not admission.slots or time.monotonic() > deadline:
                 break
         queues.reschedule(unit, self._lanes, served)
-        tickets.issue(unit, self._capacity.worker_id, admission.tickets)
         is_cut_short = len(due) == most or len(served) < len(due)
         self.has_more = is_cut_short or any(at is not None and at <= self._now for _, at in served)
 

@@ -115,7 +115,7 @@ class Sender:
     def request(self, plan: Plan, source: SourcePlan, ticket: Ticket, guard: SendGuard) -> Request:
         task, lane = ticket.task, ticket.lane
         request = Request(
-            task.url,
+            urls.without_route(task.url),
             plan.signer.request_headers(task.url, time.time()) if plan.signer else {},
             plan.job.max_size,
             guard,
@@ -136,7 +136,7 @@ class Sender:
         if source.source.kind == "api":
             request.headers["Accept"] = "application/json, */*;q=0.5"
         if ticket.stored and task.spec.method == "GET":  # to a POST, a condition means something else
-            request.headers |= _conditions(ticket.stored.headers)
+            request.headers |= conditions(ticket.stored.headers)
         if task.spec.content_type:
             request.body = source.body_for(lane.origin, task.spec)
             request.headers["Content-Type"] = task.spec.content_type
@@ -187,7 +187,7 @@ class Sender:
             return
         status, headers = response.status or 0, response.headers
         if result is Result.UNCHANGED and ticket.stored:
-            status, headers = ticket.stored.status, _freshened(ticket.stored.headers, headers)
+            status, headers = ticket.stored.status, freshened(ticket.stored.headers, headers)
         if result in (Result.DONE, Result.UNCHANGED):
             media_type = media.media_type(headers.get("Content-Type", ""))
             robots_id = None if ticket.permission else ticket.site.robots_id
@@ -204,12 +204,12 @@ class Sender:
             fetched.verdict, fetched.capture, fetched.parsed = verdict, None, ParseResult()
 
 
-def _conditions(headers: Headers) -> dict[str, str]:
+def conditions(headers: Headers) -> dict[str, str]:
     pairs = (("If-None-Match", headers.get("ETag")), ("If-Modified-Since", headers.get("Last-Modified")))
     return {name: value for name, value in pairs if value and value.isascii() and value.isprintable()}
 
 
-def _freshened(stored: Headers, fresh: Headers) -> Headers:
+def freshened(stored: Headers, fresh: Headers) -> Headers:
     """A 304's headers replace the stored ones, but cannot redescribe the body (RFC 9111 §3.2)."""
     headers = CIMultiDict(stored)
     headers.update([line for line in fresh.items() if line[0].lower() != "content-type"])

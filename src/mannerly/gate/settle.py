@@ -66,7 +66,8 @@ class Settlement:
         twins.count(db, known)
         self._stop_breeding(twins.like_their_forebears(db, known))
         for fetched in self._results:
-            unit.budgets[fetched.ticket.budget_id].in_flight -= 1
+            if not fetched.ticket.is_answered:
+                unit.budgets[fetched.ticket.budget_id].in_flight -= 1
         down = self._spare_outages()
         captures.conclude(unit, Event.SETTLE, TaskState.RUNNING, self.updates)
         if checks := [one.task.id for one in self.updates if one.task.role is Role.CHECK]:

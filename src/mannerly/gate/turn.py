@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from mannerly.gate import settle
+from mannerly.gate import parts, settle
 from mannerly.gate.admit import Capacity
 from mannerly.gate.lease import LeaseLost
 from mannerly.gate.plan import Plan
 from mannerly.gate.schedule import Scheduler
 from mannerly.gate.send import FetchResult
 from mannerly.gate.settle import Settlement
-from mannerly.rules.tasks import Link
+from mannerly.rules.tasks import Link, Task
 from mannerly.store import Database, calls, queues, tickets, workers
 from mannerly.store.lanes import Lanes
 from mannerly.store.queues import Lane
@@ -31,9 +31,13 @@ class TurnInput:
     """A session's new requests, each with its source's id."""
     given_up: dict[int, int] = field(default_factory=dict)
     """The tasks of a session that nobody waits for any more, each with its lane's id."""
+    answers: list[FetchResult] = field(default_factory=list)
+    """Responses that settle no task: a page's that is yet to be rendered, and those that it asks for."""
+    parts: dict[int, list[Task]] = field(default_factory=dict)
+    """By lane: what such pages ask for."""
 
     def __bool__(self) -> bool:
-        return bool(self.results or self.departures or self.addresses or self.calls or self.given_up)
+        return any(getattr(self, name) for name in self.__slots__)
 
 
 @dataclass(slots=True)
@@ -47,6 +51,7 @@ class Turn:
     """A task's and a lane's id for each of the calls."""
     ended: Sequence[calls.Ended] = ()
     """The calls whose tasks are deleted."""
+    rulings: Sequence[parts.Ruling] = ()
 
 
 class Gate:
@@ -75,8 +80,10 @@ class Gate:
             if inputs:
                 self._take_in(unit, inputs, turn, now - before)
             scheduler = Scheduler(unit, self.plan, capacity, lease.other_jobs)
-            if capacity.slots:
-                scheduler.run()
+            turn.rulings = [
+                one for lane in inputs.parts.values() for one in parts.admit(unit, scheduler, lane)
+            ]
+            scheduler.run()
             if self.plan.stored.transient:
                 turn.ended = [*turn.ended, *calls.pop_ended(unit)]
             unit.close()
@@ -111,21 +118,30 @@ class Gate:
 
     def _take_in(self, unit: UnitOfWork, inputs: TurnInput, turn: Turn, to_store_clock: float) -> None:
         settlement = Settlement(unit, self.plan, self.lanes, turn.settled)
-        heard_of = [*inputs.departures, *(fetched.ticket for fetched in inputs.results)]
+        fresh = [fetched for fetched in inputs.results if not fetched.ticket.is_answered]
+        heard_of = [*inputs.departures, *(fetched.ticket for fetched in chain(fresh, inputs.answers))]
         new_calls = [(source, self.lanes.of(source, link.url), link) for source, link in inputs.calls]
         unit.lock(
             settlement.lane_ids().union(
                 (lane.id for lane, _ in inputs.addresses),
                 (lane_id for _, lane_id, _ in new_calls),
                 inputs.given_up.values(),
+                inputs.parts,
+                (fetched.ticket.lane.id for fetched in inputs.answers),
             ),
             {ticket.budget_id for ticket in heard_of},
         )
         for ticket in heard_of:
             settle.note_departure(unit, ticket, to_store_clock)
-        for fetched in inputs.results:
+        for fetched in chain(inputs.answers, fresh):
             settle.tell_budget(unit, self.plan, fetched)
-        tickets.close(self._db, [(one.ticket, one.response, one.verdict) for one in inputs.results])
+        for one in inputs.answers:
+            if tickets.answer(self._db, one.ticket, one.response, one.verdict):
+                unit.budgets[one.ticket.budget_id].in_flight -= 1
+        tickets.close(self._db, [(one.ticket, one.response, one.verdict) for one in fresh])
+        tickets.close_answered(
+            self._db, [one.ticket.request_id for one in turn.settled if one.ticket.is_answered]
+        )
         settlement.write()
         queues.record_addresses(unit, inputs.addresses)
         if self.plan.stored.transient:

@@ -90,6 +90,10 @@ class Worker:
     def after_doubt(self) -> None:
         """A turn may have committed without `after_turn`."""
 
+    def deliver(self, plan: Plan, fetched: FetchResult) -> None:
+        """Hand a response to the next turn."""
+        self._inputs.results.append(fetched)
+
     def has_room(self) -> bool:
         """Whether more may be admitted."""
         return True
@@ -229,7 +233,10 @@ class Worker:
         )
 
     def _held(self) -> list[Ticket]:
-        return [*self._in_flight, *(fetched.ticket for fetched in self._inputs.results)]
+        return [*self._in_flight, *(fetched.ticket for fetched in self._unsettled())]
+
+    def _unsettled(self) -> list[FetchResult]:
+        return self._inputs.results + self._inputs.answers
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
@@ -246,14 +253,14 @@ class Worker:
         guard = SendGuard(partial(self._may_leave, plan, ticket), partial(self._has_left, ticket))
         fetched = await self._sender.send(plan, ticket, guard, self._heed)
         self._in_flight.remove(ticket)
-        self._inputs.results.append(fetched)
+        self.deliver(plan, fetched)
 
     def _may_leave(self, plan: Plan, ticket: Ticket) -> bool:
         if ticket.withdrawn or not self._lease.is_fresh:
             return False
         if not ticket.is_in_doubt:
             return time.monotonic() - ticket.issued < TRUSTED_FOR or is_still_allowed(self.db, plan, ticket)
-        unsettled = (one for one in self._inputs.results if one.ticket.budget_id == ticket.budget_id)
+        unsettled = (one for one in self._unsettled() if one.ticket.budget_id == ticket.budget_id)
         return not any(map(_casts_doubt, unsettled)) and is_still_allowed(self.db, plan, ticket)
 
     def _has_left(self, ticket: Ticket, transit: float) -> None:

@@ -193,6 +193,10 @@ class Job(Table, title="Mannerly job", json_schema_extra={"required": ["source"]
     def user_agent(self) -> str:
         return identity.user_agent(self.agent, self.contact)
 
+    @property
+    def renders(self) -> bool:
+        return any(source.render for source in self.source)
+
     def require_contact(self, urls: Iterable[str]) -> None:
         """Refuse to ask anyone but this machine without saying who is asking."""
         for url in () if self.contact else urls:

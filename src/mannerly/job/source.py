@@ -10,6 +10,7 @@ from mannerly.job import request_body, secrets
 from mannerly.job.extract import Extract
 from mannerly.job.follow import Follow, FollowItems
 from mannerly.job.mistakes import Mistake
+from mannerly.job.render import Rendering
 from mannerly.job.sending import FormBody, Headers, JsonBody, OAuth, Params, url_without_secrets
 from mannerly.job.table import Paced, Table
 from mannerly.job.upkeep import Schedule
@@ -32,7 +33,7 @@ from mannerly.job.values import (
 )
 from mannerly.model import PLAIN_GET, Purpose, RequestSpec
 from mannerly.parse.charsets import codec_name
-from mannerly.parse.urls import host
+from mannerly.parse.urls import host, route
 
 _PAGINATION_NEEDS = {
     "link": (),
@@ -46,7 +47,7 @@ _PAGINATION_NEEDS = {
 def _start(text: str, info: ValidationInfo) -> str:
     if info.data.get("kind") == "warc" and "://" not in text:
         return absolute(text, info)
-    return url_without_secrets(text)
+    return url_without_secrets(text) + (route(text) if info.data.get("render") else "")
 
 
 def _url_list(path: str, info: ValidationInfo) -> str:
@@ -102,6 +103,9 @@ class Source(Paced):
     name: Name = Field(default="", description="Shown in each row. Default: the host of the first start URL.")
     kind: Literal["pages", "api", "warc"] = Field(
         default="pages", description="Sitemaps and feeds are pages: they are known by their content."
+    )
+    render: Rendering = Field(
+        default=None, description='Run scripts in Chromium: true, "auto" for empty shells only, or a table.'
     )
     start: Many[Annotated[Text, AfterValidator(_start)]] = Field(
         default=(), description="The URLs to start from. For warc, paths or URLs of WARC files."
@@ -185,6 +189,8 @@ class Source(Paced):
             raise Mistake(
                 'is only for an API or a data set; set kind to "api" or "warc", or leave it out', "permission"
             )
+        if self.render and self.kind != "pages":
+            raise Mistake(f'is for pages, not for kind = "{self.kind}"; leave it out', "render")
         if self.kind == "warc" and self.revisit:
             raise Mistake('is not for kind = "warc", whose records never change; leave it out', "revisit")
         if self.kind == "warc" and self.urls:

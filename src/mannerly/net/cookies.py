@@ -108,6 +108,12 @@ def _public_suffixes() -> "PublicSuffixList":
     return PublicSuffixList()
 
 
+def joined(given: str, kept: str) -> str:
+    """Two Cookie headers as one. A browser has the same cookies as the jar, and none is sent twice."""
+    pairs = given.split("; ")
+    return "; ".join([given, *(pair for pair in kept.split("; ") if pair not in pairs)])
+
+
 def _parse(line: str, target: Target, now: float) -> _Cookie | None:
     pair, *parts = line.split(";")
     name, _, value = (part.strip(" \t") for part in (pair if "=" in pair else "=" + pair).partition("="))

@@ -10,6 +10,7 @@ from mannerly.parse.charsets import to_utf8
 from mannerly.parse.linked_data import LinkedData
 from mannerly.parse.markup import TooDeep, parse
 from mannerly.parse.media import media_type
+from mannerly.parse.rendered import is_rendered
 
 __all__ = ["Page", "TooDeep", "check_selector", "refresh_href"]
 
@@ -39,6 +40,8 @@ class Page:
         self.source, self.encoding = to_utf8(body, content_type)
         self.tree = parse(b"<table>" + self.source if _BARE_ROWS.match(self.source) else self.source)
         self.base = url
+        self.is_rendered = is_rendered(self.source)
+        """Then its hash routes are pages."""
         self.title: str | None = None
         self.metas: list[tuple[str, str]] = []
         """The lower-case name and the content of each named meta tag."""
@@ -54,18 +57,22 @@ class Page:
 
     def hrefs(self) -> list[str]:
         """The distinct links and frames, unresolved and in order, but for those marked nofollow."""
-        return _distinct(self._hrefs)
+        return _distinct(self._hrefs, self.is_rendered)
 
     def select_hrefs(self, selector: str) -> list[str]:
         """The links that `selector` matches or that lie in what it matches, unresolved, nofollow or not."""
-        return _distinct(href for node in self.tree.css(selector) for href in hrefs_in(node))
+        routes = self.is_rendered
+        return _distinct(
+            (href for node in self.tree.css(selector) for href in hrefs_in(node, routes)), routes
+        )
 
     def next_href(self) -> str | None:
-        hrefs = _distinct(href for rels, href, _ in self._related if "next" in rels)
+        hrefs = _distinct((href for rels, href, _ in self._related if "next" in rels), self.is_rendered)
         return hrefs[0] if hrefs else None
 
     def resolve(self, href: str) -> str | None:
-        return urls.resolve(href, self.base, self.encoding)
+        url = urls.resolve(href, self.base, self.encoding)
+        return url + self._route(href) if url and self.is_rendered else url
 
     def feeds(self) -> list[str]:
         """The URLs of the feeds that the page announces."""
@@ -87,6 +94,11 @@ class Page:
         """What a reader sees, a line to each block."""
         lines = "".join(_visible(self.tree.body)).split("\0")
         return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+
+    def _route(self, href: str) -> str:
+        if "?id=" in href and b"$docsify" in self.source:  # its way to name a heading
+            href = href.partition("?id=")[0]
+        return urls.route(href)
 
     def _read(self) -> None:
         """Gather in one walk of the tree what is asked of every page."""
@@ -144,12 +156,13 @@ def check_selector(selector: str) -> None:
         raise ValueError(f'{selector!r} is not a CSS selector; write one like "article h2 > a"') from None
 
 
-def hrefs_in(node: LexborNode) -> list[str]:
+def hrefs_in(node: LexborNode, with_routes: bool = False) -> list[str]:
     """The element's own link or picture, or else the links inside it."""
     if node.tag == "img":  # one that loads lazily has only a stand-in as its source
         return _distinct([node.attrs.get("data-src") or node.attrs.get("src") or ""])
     own = _href(node)
-    return _distinct([own] if own is not None else [_href(inner) or "" for inner in node.css(_LINKS)])
+    hrefs = [own] if own is not None else [_href(inner) or "" for inner in node.css(_LINKS)]
+    return _distinct(hrefs, with_routes)
 
 
 def _href(node: LexborNode) -> str | None:
@@ -160,7 +173,10 @@ def _rels(rel: str | None) -> list[str]:
     return (rel or "").lower().replace(",", " ").split()
 
 
-def _distinct(hrefs: Iterable[str]) -> list[str]:
+def _distinct(hrefs: Iterable[str], with_routes: bool = False) -> list[str]:
+    if with_routes:
+        routed = (href if "#/" in href or "#!" in href else href.partition("#")[0] for href in hrefs)
+        return [href for href in dict.fromkeys(routed) if href.strip()]
     return [href for href in dict.fromkeys([href.partition("#")[0] for href in hrefs]) if href.strip()]
 
 

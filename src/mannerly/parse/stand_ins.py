@@ -35,6 +35,10 @@ _OUTAGE = re.compile(
     r"|(?:site )?en maintenance|(?:sitio )?en mantenimiento"
     r"|系统维护中?|メンテナンス中|(?:서비스 )?점검 ?중)\W*"
 )
+_WAITING = re.compile(
+    r"\W*(?:(?:loading|please wait|wird geladen|chargement|cargando|加载中|로딩)\b.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
 _BETWEEN_PARTS = re.compile(r" [-–—·»] |\s*\|\s*| :: ")
 _NOT_CONTENT = frozenset(
     ("a", "aside", "footer", "form", "header", "nav", "noscript", "script", "style", "svg", "template")
@@ -75,6 +79,11 @@ def is_shell(page: Page) -> bool:
     if tree.css_first(_MOUNT) or any("javascript" in node.text().lower() for node in tree.css("noscript")):
         return True
     return not (_has_text(tree.body, 0, _UNSHOWN) or tree.css_first(_MEDIA) or page.linked_data().items)
+
+
+def is_blank(page: Page) -> bool:
+    """Whether it is a shell that shows nothing, or only that it is loading, though its scripts have run."""
+    return is_shell(page) and not page.link_count and bool(_WAITING.fullmatch(page.text()))
 
 
 def _has_text(root: LexborNode | None, most: int, left_out: frozenset[str]) -> bool:

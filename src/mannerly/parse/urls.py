@@ -1,7 +1,8 @@
 """URLs as a browser reads them.
 
 A URL here is a `str` in WHATWG serialised form: http or https, ASCII, with a path, and without a fragment or
-user:password. `resolve` and `from_user` make one; the rest rely on that form and only slice it.
+user:password. `resolve` and `from_user` make one; the rest rely on that form and only slice it. Only a
+rendered page's URL may end in a `route`.
 """
 
 import re
@@ -24,6 +25,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?![0-9]+(?:[/?#]|$))", re.IGNORECASE)  # "host:8080" has none
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z0-9_-]+\.?|[0-9a-f:]+")
 _PLAIN_PATH = re.compile(r"(?:/[\w~-][\w.~-]*+)++/?", re.ASCII)
+
+_KEPT_IN_ROUTES = "!#$%&'()*+,/:;=?@[\\]^{|}"
 
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
@@ -90,6 +93,19 @@ def from_user(text: str) -> str:
     return url
 
 
+def route(href: str) -> str:
+    """The fragment, if a script would take it for a page's address: "#/teas", "#!teas". Else ""."""
+    fragment = href.strip().partition("#")[2]
+    if not fragment.startswith(("/", "!")) or fragment in ("/", "!", "!/"):
+        return ""
+    return "#" + quote(fragment, safe=_KEPT_IN_ROUTES, errors="replace")
+
+
+def without_route(url: str) -> str:
+    """What the site is asked for."""
+    return url.partition("#")[0]
+
+
 def identity(url: str) -> str:
     """The key under which two URLs are one page. In doubt they stay two: a lost page is the worse fault."""
     if "%" in url:
@@ -132,7 +148,7 @@ def path(url: str) -> str:
 
 def folder(url: str) -> str:
     """The path up to and including its last slash."""
-    return path(url).rpartition("/")[0] + "/"
+    return path(url).partition("#")[0].rpartition("/")[0] + "/"
 
 
 def param(url: str, name: str) -> str | None:

@@ -13,7 +13,9 @@ class Params:
     def add_to(self, url: str) -> str:
         """Those that are no secret go into the URL, where robots.txt and the audit log see them."""
         if self._plain and urls.origin(url) in self.home:
+            url, mark, route = url.partition("#")
             for name, value in self._plain.items():
                 if urls.param(url, name) is None:
                     url = urls.with_param(url, name, value)
+            url += mark + route
         return url

@@ -36,6 +36,7 @@ class Code(StrEnum):
     ODD_PAGE = "odd-page"
     SOFT_404 = "soft-404"
     TWIN = "twin"
+    RENDER = "render"
     # Stored, but not wanted now
     SET_ASIDE = "set-aside"
     SUPERSEDED = "superseded"
@@ -69,6 +70,7 @@ PASSING = (
     Code.API_ERROR,
     Code.ODD_PAGE,
     Code.TWIN,
+    Code.RENDER,
 )
 """A task that failed with one of these may well succeed another day, so a revisit asks for it again."""
 
@@ -98,6 +100,7 @@ SENTENCES = {
     Code.ODD_PAGE: "it is not the page: {why}",
     Code.SOFT_404: "a not-found page with status 200",
     Code.TWIN: "it gave the same answer as many other URLs; its earlier page is kept",
+    Code.RENDER: "it could not be rendered: {why}",
     Code.SET_ASIDE: "the job no longer asks for it",
     Code.SUPERSEDED: "its listing was started again",
     Code.LEFT_OUT: "the job's filters now leave it out",
@@ -138,6 +141,7 @@ class Note(StrEnum):
     EARLY_END = "early-end"  # a later page that its listing no longer leads to
     SHELL = "shell"
     OPT_OUT = "opt-out"  # what, in the page or its feed, rules out the job's purpose
+    LACK = "lack"  # what a rendered page that shows nothing had to do without
     TWIN = "twin"  # the digest of the answer that was held back
 
     def saying(self, text: str) -> Reason:

@@ -24,6 +24,7 @@ class Role(StrEnum):
     ITEM = "item"  # of a feed at the start: wanted anywhere, leads no further
     ARCHIVED = "archived"  # from a WARC file, never requested
     OWN = "own"  # asked for by a user's own code
+    PART = "part"  # asked for by a page that is being rendered; it lives in its worker's memory
     PROBE = "probe"  # judged against the policy files, and never sent
     CHECK = "check"  # a page that was served, asked for only to see whether its host is up
     ROBOTS = "robots"

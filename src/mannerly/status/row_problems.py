@@ -1,6 +1,7 @@
 """Why a job is incomplete, as far as a pass over its rows shows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from mannerly.export.rows import Rows, SourceRows
 from mannerly.parse.view import document_of
@@ -11,18 +12,31 @@ from mannerly.status.problem import FIX_THE_JOB, MOST_EXAMPLES, Cause, Problem
 from mannerly.status.site_problems import accept_command
 from mannerly.store import Database, losses, overview, pages, runs
 from mannerly.store.jobs import StoredJob
+from mannerly.store.pages import StoredPage
 from mannerly.text import counted
 from mannerly.units import iso_time, parse_share
 
 _SHELLS_TO_TRY = 20
+_RENDER = (
+    "Run it again with --render, or start from the API that has the content: see `mannerly inspect URL`."
+)
+_STILL_EMPTY = 'If the content comes late, name it in the job: render = { wait_for = ".card" }.'
+_LACKING = "If they are meant to be so, leave them out with --exclude or --match."
 
 
 def source_problems(db: Database, stored: StoredJob, source_id: int, rows: SourceRows) -> Iterator[Problem]:
     source, tally = rows.source, rows.tally
     where = _where(stored, source.name)
     if shells := _shells(db, source_id, rows):
-        advice = "Mannerly runs no scripts. Start from the API or the sitemap that has the content."
-        yield Problem(f"Pages{where} are empty until a script has run.", shells, advice, Cause.SHELLS)
+        if source.render:
+            message, advice = f"Pages{where} are empty even after their scripts have run.", _STILL_EMPTY
+        else:
+            message, advice = f"Pages{where} are empty until a script has run.", _RENDER
+        yield Problem(message, shells, advice, Cause.SHELLS)
+        return
+    if source.render and (lacks := _lacks(db, source_id, rows)):
+        message = f"Pages{where} show nothing, and did not get all that they asked for."
+        yield Problem(message, lacks, _LACKING, Cause.SHELLS)
         return
     empty = overview.starts_ending(db, source_id, Ending.EMPTY, MOST_EXAMPLES)
     if empty and source.kind == "pages" and not losses.has_items(db, source_id):
@@ -86,11 +100,23 @@ def _shells(db: Database, source_id: int, rows: SourceRows) -> tuple[str, ...]:
         return ()
     is_most = 2 * len(shells) > sum(holding.pages for holding in overview.holdings(db, source_id))
     suspects = [task_id for task_id, is_start in shells if is_start or is_most][:_SHELLS_TO_TRY]
-    lacking = []
-    for _, page in pages.of_tasks(db, suspects, every_version=False):
+    return tuple(page.url for page in islice(_without_rows(db, suspects, rows, all), MOST_EXAMPLES))
+
+
+def _lacks(db: Database, source_id: int, rows: SourceRows) -> tuple[str, ...]:
+    """Some of the rendered pages that had to do without a request, and give no row even now."""
+    lacks: dict[int, str] = dict(losses.lacks(db, source_id))
+    found = islice(_without_rows(db, list(lacks), rows, any), MOST_EXAMPLES)
+    return tuple(f"{page.url}  {lacks[page.task_id]}" for page in found)
+
+
+def _without_rows(
+    db: Database, task_ids: list[int], rows: SourceRows, enough: Callable[[Iterable[bool]], bool]
+) -> Iterator[StoredPage]:
+    """`enough` says of a row whether it has enough of its fields."""
+    for _, page in pages.of_tasks(db, task_ids, every_version=False):
         extractor = rows.extractor if rows.wants(page.url) else None
         joined = rows.listings.values_of(page.url) if rows.listings else None
-        records = list(extractor.records(document_of(page.view()).content, joined)) if extractor else []
-        if not any(all(value not in (None, []) for value in one.values.values()) for one in records):
-            lacking.append(page.url)
-    return tuple(lacking[:MOST_EXAMPLES])
+        records = extractor.records(document_of(page.view()).content, joined) if extractor else []
+        if not any(enough(value not in (None, []) for value in one.values.values()) for one in records):
+            yield page

@@ -161,6 +161,8 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
         keys["match"] = source.extract.match
     if source.start_spec != PLAIN_GET:
         keys["body"] = source.start_spec.to_json()
+    if source.render:
+        keys["render"] = source.render.model_dump()
     if has_callback:  # nothing tells whether a user's function is still the same, so it never counts as such
         keys["links"] = os.urandom(8).hex()
     rules = json.dumps(keys | {"agent": job.agent, "purpose": job.purpose}, sort_keys=True)
@@ -177,6 +179,8 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
             *(source_id, rules),
         )
         rereads.reconsider(unit, source_id, source, json.loads(before)["start"])
+        if source.render and keys["render"] != json.loads(before).get("render"):
+            rereads.render_anew(unit, source_id, only_shells=source.render.auto)
     return bool(rules != before)
 
 

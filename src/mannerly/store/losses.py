@@ -61,6 +61,15 @@ def shells(db: Database, source_id: int) -> list[Row]:
     )
 
 
+def lacks(db: Database, source_id: int) -> list[Row]:
+    """The id of each rendered page that showed nothing, and what it had to do without."""
+    return db.rows(
+        """SELECT id, note FROM task WHERE source_id = $1 AND note_code IS NOT NULL AND note_code = $2
+           AND gives_rows AND state = 'done' ORDER BY id""",
+        *(source_id, Note.LACK),
+    )
+
+
 def accept_ends(unit: UnitOfWork, job_id: int) -> None:
     """Let listings end at a takedown, and first pages change their shape. In an exclusive transaction."""
     sql = f"UPDATE task SET ending = $2 WHERE {OF_JOB} AND state = 'removed' AND {_IS_CUT}"

@@ -16,6 +16,7 @@ from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob
 from mannerly.store.task_rows import (
     FIRST,
+    IS_POLICY,
     Where,
     reason_columns,
 )
@@ -113,6 +114,17 @@ def give_up(unit: UnitOfWork, task: Task, end: NextState) -> None:
     tasks.delete_policy(unit, task)
     tasks.give_up(unit, task.trail.subject, end.state, end.reason)
     unit.wake_lane(task.trail.subject)
+
+
+def is_given_up(db: Database, lane_id: int) -> bool:
+    """Whether a file that this lane waits for has used up its attempts."""
+    return bool(
+        db.value(
+            f"""SELECT 1 FROM task WHERE source_id = (SELECT source_id FROM lane WHERE id = $1)
+                AND state = 'failed' AND {IS_POLICY} AND trail LIKE $2""",
+            *(lane_id, f'%"subject": {lane_id}}}'),
+        )
+    )
 
 
 def subject_of(db: Database, task: Task) -> int:

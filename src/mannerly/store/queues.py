@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mannerly.rules.limits import Limits
 from mannerly.rules.reasons import Code, Reason, code_of
 from mannerly.rules.tasks import Task
-from mannerly.store.database import Database
+from mannerly.store.database import Database, Row
 from mannerly.store.task_rows import (
     TASK_COLUMNS,
     reason_columns,
@@ -19,6 +19,9 @@ from mannerly.store.unit import BUDGET_COLUMNS, LockedBudget, UnitOfWork
 GRACE = 0.5
 """Seconds by which a holder may be late before another worker takes its budget."""
 LANES_AT_ONCE = 16
+
+_LANE_COLUMNS = """lane.id, source_id, named, due_at, wait_code, waits_for, limits, queued,
+                   origin_id, url, host, policy_id, address, address_at"""
 
 
 @dataclass(slots=True)
@@ -80,14 +83,32 @@ def other_queues(db: Database, budget_ids: list[int], job_ids: list[int]) -> dic
 def lanes_in(unit: UnitOfWork, queue: Queue) -> list[Lane]:
     """The first few that are not parked, soonest first."""
     rows = unit.db.rows(
-        f"""SELECT lane.id, source_id, named, due_at, wait_code, waits_for, limits, queued,
-                   origin_id, url, host, policy_id, address, address_at
-            FROM lane JOIN origin ON origin.id = origin_id
+        f"""SELECT {_LANE_COLUMNS} FROM lane JOIN origin ON origin.id = origin_id
             WHERE job_id = $1 AND lane.budget_id = $2 AND due_at IS NOT NULL
             ORDER BY due_at LIMIT {LANES_AT_ONCE}""",
         *(unit.job_id, queue.budget.id),
     )
-    return [Lane(row[0], row[1], row[2], row[3], reason_from(row[4], row[5]), *row[6:]) for row in rows]
+    return [_lane(row) for row in rows]
+
+
+def open_lane(unit: UnitOfWork, lane_id: int) -> tuple[Queue, Lane]:
+    """One that is locked, whether or not it is due."""
+    row = unit.db.rows(
+        f"""SELECT {_LANE_COLUMNS} FROM lane JOIN origin ON origin.id = origin_id WHERE lane.id = $1""",
+        lane_id,
+    )[0]
+    budget = unit.budgets[unit.budget_of[lane_id]]
+    sql = "SELECT served_at, limits FROM queue WHERE job_id = $1 AND budget_id = $2"
+    return Queue(budget, *unit.db.rows(sql, unit.job_id, budget.id)[0]), _lane(row)
+
+
+def note_wait(db: Database, lane: Lane) -> None:
+    sql = "UPDATE lane SET wait_code = $2, waits_for = $3 WHERE id = $1"
+    db.run(sql, lane.id, *reason_columns(lane.waits_for))
+
+
+def _lane(row: Row) -> Lane:
+    return Lane(row[0], row[1], row[2], row[3], reason_from(row[4], row[5]), *row[6:])
 
 
 def next_tasks(db: Database, lane: Lane, most: int) -> list[Task]:

@@ -6,7 +6,8 @@ from itertools import compress
 from typing import NamedTuple
 
 from mannerly.job import Source
-from mannerly.rules.reasons import Code
+from mannerly.parse import rendered
+from mannerly.rules.reasons import Code, Note
 from mannerly.rules.scope import Scope
 from mannerly.rules.tasks import ParseResult, Role, Task
 from mannerly.store import tasks
@@ -140,6 +141,15 @@ def reconsider(unit: UnitOfWork, source_id: int, source: Source, earlier_starts:
     for unwanted in _unwanted(db, source_id, source):
         tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", unwanted))
         tasks.set_aside(unit, unwanted, Code.SET_ASIDE.reason())
+
+
+def render_anew(unit: UnitOfWork, source_id: int, *, only_shells: bool) -> None:
+    """Ask again for the pages that were stored unrendered, or rendered in another way."""
+    stored = "SELECT 1 FROM capture WHERE capture.id = capture_id AND media_type LIKE '%html%'"
+    if only_shells:
+        stored += f" AND (note_code = '{Note.SHELL}' OR headers LIKE '%\"{rendered.BROWSER}\"%')"
+    tasks.revisit(unit, Where(f"{OF_SOURCE} AND role <> 'archived' AND EXISTS ({stored})", source_id))
+    tasks.retry(unit, Where(f"{OF_SOURCE} AND reason_code IN ('{Code.RENDER}', '{Code.TWIN}')", source_id))
 
 
 def drop_misread(unit: UnitOfWork, source_id: int) -> None:

@@ -7,8 +7,8 @@ from mannerly.model import Response
 from mannerly.rules.budget import Budget
 from mannerly.rules.limits import Limits
 from mannerly.rules.site import Site
-from mannerly.rules.tasks import Task
-from mannerly.rules.verdict import Verdict
+from mannerly.rules.tasks import Role, Task
+from mannerly.rules.verdict import Result, Verdict
 from mannerly.store import tasks
 from mannerly.store.captures import StoredResponse
 from mannerly.store.database import Database
@@ -42,6 +42,8 @@ class Ticket:
     """Its budget has had a response that may have changed what is allowed."""
     is_void: bool = False
     """The store has given its task to someone else. Its response still binds the budget."""
+    is_answered: bool = False
+    """Its budget has its response and its slot back, while its page is rendered."""
     issued: float = 0.0
     left: float | None = None
     """When it really went out. Like `issued`, it is on the worker's monotonic clock."""
@@ -58,7 +60,7 @@ class Ticket:
 def issue(unit: UnitOfWork, worker_id: int, tickets: Sequence[Ticket]) -> None:
     if not tickets:
         return
-    tasks.admit(unit, [ticket.task for ticket in tickets])
+    tasks.admit(unit, [ticket.task for ticket in tickets if ticket.task.role is not Role.PART])
     limits = {id(ticket.limits): ticket.limits for ticket in tickets}
     spelt = {key: one.to_json() for key, one in limits.items()}
     request_ids = unit.db.insert(
@@ -98,6 +100,32 @@ def close(db: Database, answered: Sequence[tuple[Ticket, Response, Verdict]]) ->
             for ticket, response, verdict in answered
         ],
     )
+
+
+def answer(db: Database, ticket: Ticket, response: Response, verdict: Verdict) -> bool:
+    """Note a response that settles no task. False if the store has it already, or has given it up.
+
+    A page's line stays open while it is rendered, so that its task is handed back if its worker dies.
+    """
+    outcome = verdict.result if ticket.task.role is Role.PART else Result.RUNNING
+    return bool(
+        db.run(
+            """UPDATE request SET sent_at = $2, outcome = $3, status = $4, elapsed_ms = $5, hold = $6,
+                                  egress = $7 WHERE id = $1 AND outcome = 'running' AND status IS NULL""",
+            *(ticket.request_id, ticket.sent_at or ticket.admitted_at, outcome.value, response.status),
+            *(round(response.elapsed * 1000), verdict.wait, response.egress),
+        )
+    )
+
+
+def close_answered(db: Database, request_ids: list[int]) -> None:
+    """Whatever became of their pages in the browser, the site served them."""
+    if request_ids:
+        db.run(
+            """UPDATE request SET outcome = CASE status WHEN 304 THEN 'unchanged' ELSE 'done' END
+               WHERE id = ANY($1)""",
+            request_ids,
+        )
 
 
 def still_open(db: Database, worker_id: int) -> set[int]:

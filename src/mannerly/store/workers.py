@@ -9,7 +9,7 @@ from mannerly.processes import Process, is_alive
 from mannerly.rules import budget as arithmetic
 from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import POLICY_ROLES, Task
-from mannerly.store import formats, tasks
+from mannerly.store import formats, tasks, tickets
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob
 from mannerly.store.task_rows import (
@@ -112,17 +112,20 @@ def release(
 ) -> None:
     """Queue again what a worker has in flight, but for those to `keep`. Needs an exclusive transaction."""
     found = db.rows(
-        "SELECT id, budget_id, task_id FROM request WHERE worker_id = $1 AND outcome = 'running'", worker_id
+        "SELECT id, budget_id, task_id, status FROM request WHERE worker_id = $1 AND outcome = 'running'",
+        worker_id,
     )
     lost = [row for row in found if row[0] not in keep]
     if not lost:
         return
     job_id, seen_at = db.rows("SELECT job_id, seen_at FROM worker WHERE id = $1", worker_id)[0]
+    unanswered = [row for row in lost if row[3] is None]
+    tickets.close_answered(db, [row[0] for row in lost if row[3] is not None])
     db.run(  # a lost request lasts until the last moment when it could have left
         """UPDATE request SET outcome = 'lost',
                               elapsed_ms = round(1000 * least(greatest($2 - sent_at, 0), $3))
            WHERE id = ANY($1)""",
-        *([row[0] for row in lost], min(now, seen_at + LEASE), DAY),
+        *([row[0] for row in unanswered], min(now, seen_at + LEASE), DAY),
     )
     unit = UnitOfWork(db, job_id, now)
     rows = db.rows(
@@ -131,7 +134,7 @@ def release(
     )
     running = [(task_from(row), row[-1]) for row in rows]
     unit.lock([task.lane_id for task, _ in running], [row[1] for row in lost])
-    for budget_id, count in Counter(row[1] for row in lost).items():
+    for budget_id, count in Counter(row[1] for row in unanswered).items():
         budget = unit.budgets[budget_id]
         budget.in_flight -= count
         budget.state = arithmetic.orphaned(budget.state, now)

@@ -15,7 +15,7 @@ from multidict import CIMultiDict
 
 from mannerly.errors import MachineError
 from mannerly.model import Fault, Response
-from mannerly.net.cookies import Jars
+from mannerly.net.cookies import Jars, joined
 from mannerly.net.egress import Proxy, ProxyConfig, ProxyHealth
 from mannerly.net.faults import Failed, ProxyFailed, StreamCut
 from mannerly.net.http import hooks
@@ -174,7 +174,7 @@ class HttpTransport:
         if request.headers:
             headers.update(sendable(request.headers))
         if request.jar is not None and (cookies := self._jars.header(request.jar, target, time.time())):
-            headers["Cookie"] = "; ".join([*headers.getall("Cookie", ()), cookies])
+            headers["Cookie"] = joined(headers["Cookie"], cookies) if "Cookie" in headers else cookies
         return headers
 
     async def _chunks(self, incoming: IncomingResponse | None) -> AsyncIterator[bytes]:

@@ -1,0 +1,14 @@
+"""How a stored page tells that a browser built it, and what the browser had to do without."""
+
+MARK = b"<!DOCTYPE html><!--rendered-->"
+"""Its body begins so."""
+BROWSER = "Mannerly-Rendered"
+"""A header: by which browser."""
+LACK = "Mannerly-Render-Lack"
+"""A header: what was denied or missing. It matters only if the page shows nothing."""
+FAULT = "Mannerly-Render-Fault"
+"""A header: why the page is not whole."""
+
+
+def is_rendered(body: bytes) -> bool:
+    return body.startswith(MARK)

@@ -1,0 +1,20 @@
+// Runs in each document, before its own scripts.
+(() => {
+  // These would outlive their page.
+  delete Navigator.prototype.serviceWorker;
+  delete globalThis.SharedWorker;
+
+  // What a closed shadow root shows is a part of the page too.
+  const attach = Element.prototype.attachShadow;
+  Element.prototype.attachShadow = function (options) {
+    return attach.call(this, { ...options, mode: "open" });
+  };
+
+  // The tab is used again, and these belong to the tab.
+  if (window === top) {
+    window.name = "";
+    try {
+      sessionStorage.clear();
+    } catch {} // a sandboxed page has none
+  }
+})();

@@ -1,0 +1,86 @@
+"""What the renderer is given, and what it gives back."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from multidict import CIMultiDict
+
+from mannerly.gate.request import Call
+from mannerly.job import Source
+from mannerly.job.render import Render
+from mannerly.model import Headers, Response
+from mannerly.parse import media, rendered, urls
+from mannerly.parse.html import Page, TooDeep
+from mannerly.parse.media import Kind
+from mannerly.parse.stand_ins import is_shell
+
+Send = Callable[[Call], Awaitable[Response]]
+"""One hop through the gate, with its retries. It raises NotFetched."""
+
+_OF_THE_SHELL = (
+    *("ETag", "Last-Modified"),  # a shell that is unchanged may show other data
+    *("Content-Length", "Content-Encoding", "Content-MD5", "Content-Digest", "Repr-Digest", "Digest"),
+    *(rendered.LACK, rendered.FAULT),
+)
+
+
+class Draft(NamedTuple):
+    """A page as the site sent it."""
+
+    url: str
+    headers: Headers
+    body: bytes
+
+
+class Order(NamedTuple):
+    """What to do on a page."""
+
+    how: Render
+    items: str = ""
+    """CSS selector of what the job wants. Those that a click or a scroll takes off the page are kept."""
+    is_start: bool = True
+
+    @classmethod
+    def of(cls, source: Source, *, is_start: bool) -> Self:
+        each = source.extract and source.extract.each
+        return cls(source.render or Render(), each or ", ".join(source.follow_selectors), is_start)
+
+
+class RenderFault(Exception):
+    """Why a page cannot be rendered whole, in words that can follow "it could not be rendered:"."""
+
+
+@dataclass(slots=True)
+class Rendered:
+    headers: Headers = field(default_factory=CIMultiDict)
+    body: bytes = b""
+    redirect: str | None = None
+    """Where a script sent the browser instead."""
+    fault: str | None = None
+    lack: str | None = None
+    data: list[tuple[Call, Response]] = field(default_factory=list)
+    """The first few data requests of its scripts that were answered."""
+
+
+def needs_browser(draft: Draft, how: Render) -> bool:
+    content_type = draft.headers.get("Content-Type", "")
+    if media.kind_of(content_type, draft.body) is not Kind.HTML or "Refresh" in draft.headers:
+        return False
+    try:
+        page = Page(draft.body, draft.url, content_type)
+    except TooDeep:
+        return False
+    return not page.refresh and (not how.auto or bool(urls.route(draft.url)) or is_shell(page))
+
+
+def headers_for(page: Rendered, draft: Draft) -> Headers:
+    """The site's, made true of the rendered body."""
+    headers = CIMultiDict(draft.headers)
+    for name in _OF_THE_SHELL:
+        headers.popall(name, None)
+    headers["Content-Type"], headers[rendered.BROWSER] = "text/html; charset=utf-8", "Chromium"
+    headers.extend(
+        (name, why) for name, why in ((rendered.LACK, page.lack), (rendered.FAULT, page.fault)) if why
+    )
+    return headers

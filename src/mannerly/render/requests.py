@@ -1,0 +1,93 @@
+"""What a browser asks for: which requests are sent, and what it means when one brings nothing."""
+
+import base64
+from enum import Enum, auto
+
+from multidict import CIMultiDict
+
+from mannerly.errors import Deferred, Denied, NotFetched, Unreachable
+from mannerly.gate.request import Call
+from mannerly.parse import urls
+from mannerly.render.devtools import Message
+
+READING_METHODS = ("GET", "HEAD", "POST", "OPTIONS")
+
+_BROWSERS_OWN = (
+    "sec-ch-",
+    "accept-encoding",
+    "upgrade-insecure-requests",
+    "if-none-match",
+    "if-modified-since",
+)
+_SIGNS_OF_PREFETCH = ("Sec-Purpose", "Purpose", "Next-Router-Prefetch", "X-Middleware-Prefetch")
+
+
+class Use(Enum):
+    FRAME = auto()
+    SCRIPT = auto()
+    STYLE = auto()
+    DATA = auto()
+    NONE = auto()
+    """Images, media, fonts, beacons, event streams, prefetches and service workers are not sent."""
+
+
+_BY_TYPE = {
+    "Document": Use.FRAME,
+    "Script": Use.SCRIPT,
+    "Other": Use.SCRIPT,  # a worker's
+    "Stylesheet": Use.STYLE,
+    **dict.fromkeys(("XHR", "Fetch", "Preflight"), Use.DATA),
+}
+
+
+def use_of(event: Message) -> Use:
+    request, kind = event["request"], event["resourceType"]
+    headers = CIMultiDict(request["headers"])
+    accepted = headers.get("Accept", "")
+    if (
+        not request["url"].startswith(("http://", "https://"))
+        or any(name in headers for name in (*_SIGNS_OF_PREFETCH, "Service-Worker"))
+        or accepted == "text/event-stream"
+        or (kind == "Other" and (accepted != "*/*" or request["method"] != "GET"))
+    ):
+        return Use.NONE
+    return _BY_TYPE.get(kind, Use.NONE)
+
+
+def call_of(event: Message, page_url: str, *, named: bool) -> Call:
+    """Only at its own origin does a page share in `named`. Raises Denied, or UsageError if malformed."""
+    request = event["request"]
+    url, method = request["url"], request["method"]
+    headers = {
+        name: value
+        for name, value in request["headers"].items()
+        if not name.lower().startswith(_BROWSERS_OWN)
+    }
+    body = b"".join(base64.b64decode(one.get("bytes", "")) for one in request.get("postDataEntries", ()))
+    is_home = urls.origin(url) == urls.origin(page_url)
+    call = Call(url, method, headers, body if method == "POST" else None, named=named and is_home).checked()
+    if method not in READING_METHODS:
+        raise Denied(call.shown_url, f"a page may not send {method}")
+    return call
+
+
+def is_sites_own(url: str, page_url: str) -> bool:
+    """On the page's host, or on one above or under it."""
+    one, other = (f".{urls.site(urls.host(each))}" for each in (url, page_url))
+    return one.endswith(other) or other.endswith(one)
+
+
+def is_failure(
+    outcome: int | NotFetched, use: Use, *, is_own: bool, has_served: bool, has_moved: bool
+) -> bool:
+    """Whether a status or an error leaves a page incomplete whatever it shows. If not, it is a mere lack.
+
+    Pages ask strangers for much that they do not need. So another site's script never counts, and its data
+    only if that site is there at all.
+    """
+    if isinstance(outcome, Denied) or not (is_own or use is Use.DATA):
+        return False
+    if isinstance(outcome, int):
+        return outcome >= 500 or outcome in (408, 429) or (outcome == 403 and is_own and has_moved)
+    was_asked = isinstance(outcome, Deferred) or (isinstance(outcome, Unreachable) and outcome.timed_out)
+    return is_own or has_served or was_asked

@@ -1,0 +1,139 @@
+"""A browser's one tab. Its clock moves only when it is told to, and stands still while a request is open."""
+
+import asyncio
+import json
+from importlib.resources import files
+from typing import Any, Self
+
+from mannerly.parse import urls
+from mannerly.render.browser import Browser
+from mannerly.render.devtools import BROWSER, Message
+from mannerly.render.limits import MOST_MEMORY
+from mannerly.render.page import RenderFault
+from mannerly.render.traffic import Traffic, refuse
+from mannerly.text import quotable
+
+WORKERS_SHARE = 0.1
+"""A page's workers run by the real clock. They get so many seconds for each of the page's."""
+
+_SCRIPTS = {
+    name: files(__package__).joinpath(f"{name}.js").read_text() for name in ("before", "frames", "probe")
+}
+_SCREEN = {"width": 1280, "height": 1600, "deviceScaleFactor": 1, "mobile": False}
+_STORES = "local_storage,indexeddb,cache_storage,file_systems"
+
+
+class Tab:
+    def __init__(self, browser: Browser, context: str, frame: str, session: str) -> None:
+        self.browser, self._devtools = browser, browser.devtools
+        self._context, self._frame, self._session = context, frame, session
+        self.pages = 0
+        self._traffic: Traffic | None = None
+        self._url, self._world = "", 0
+        self._workers: set[str] = set()
+        self._is_spent, self._is_shown = asyncio.Event(), asyncio.Event()
+        self._devtools.listeners |= {BROWSER: self._hear, session: self._hear}
+
+    @classmethod
+    async def open(cls, user_agent: str) -> Self:
+        browser = await Browser.start(user_agent)
+        ask = browser.devtools.ask
+        try:
+            context = (await ask(BROWSER, "Target.createBrowserContext"))["browserContextId"]
+            await ask(BROWSER, "Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
+            # A hidden tab is never drawn, which halves a page's cost. It cannot be the browser's first.
+            await ask(BROWSER, "Target.createTarget", url="about:blank")
+            window = {"browserContextId": context, "hidden": True, "background": True}
+            frame = (await ask(BROWSER, "Target.createTarget", url="about:blank", **window))["targetId"]
+            session = (await ask(BROWSER, "Target.attachToTarget", targetId=frame, flatten=True))["sessionId"]
+            tab = cls(browser, context, frame, session)
+            await tab._ask("Page.enable")
+            await tab._ask("Emulation.setDeviceMetricsOverride", **_SCREEN)
+            await tab._ask("Inspector.enable")
+            await tab._ask(
+                "Page.addScriptToEvaluateOnNewDocument", source=_SCRIPTS["before"] + _SCRIPTS["frames"]
+            )
+            await tab._ask(
+                "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=False, flatten=True
+            )
+            await tab._ask("Emulation.setVirtualTimePolicy", policy="pause")
+        except BaseException:
+            await browser.close()
+            raise
+        return tab
+
+    async def load(self, url: str, traffic: Traffic) -> None:
+        self._traffic, self._url, self._world = traffic, url, 0
+        self.pages += 1
+        if error := (await self._ask("Page.navigate", url=url)).get("errorText"):
+            raise RenderFault(f"the browser would not show it ({error})")
+
+    async def run_for(self, seconds: float) -> None:
+        """Of the page's own time."""
+        self._is_spent.clear()
+        await self._ask(
+            "Emulation.setVirtualTimePolicy",
+            policy="pauseIfNetworkFetchesPending",
+            budget=seconds * 1000,
+            maxVirtualTimeTaskStarvationCount=1000,
+        )
+        await self._is_spent.wait()
+        await self._let_workers_run(seconds)
+        while self._traffic and await self._traffic.drain():
+            await self._let_workers_run(seconds)
+
+    async def probe(self, function: str, *arguments: object) -> Any:
+        """Call a function of probe.js, in a world that the page's scripts cannot reach."""
+        call = f"probe.{function}(...{json.dumps(arguments)})"
+        if not self._world:
+            self._world = (await self._ask("Page.createIsolatedWorld", frameId=self._frame))[
+                "executionContextId"
+            ]
+            call = f"{_SCRIPTS['probe']}\n{call}"
+        reply = await self._ask(
+            "Runtime.evaluate", expression=call, contextId=self._world, returnByValue=True
+        )
+        if "exceptionDetails" in reply:
+            said = reply["result"].get("description", "").partition("\n")[0]
+            raise RenderFault(f"the browser said {quotable(said)}")
+        return reply["result"].get("value")
+
+    async def clear(self) -> None:
+        """Leave the page and forget what it stored, so that no page depends on those before it."""
+        self._traffic = None
+        self._is_shown.clear()
+        await self._ask("Page.navigate", url="about:blank")
+        await self._is_shown.wait()
+        await asyncio.gather(
+            self._ask("Storage.clearDataForOrigin", origin=urls.origin(self._url), storageTypes=_STORES),
+            self._devtools.ask(BROWSER, "Storage.clearCookies", browserContextId=self._context),
+        )
+
+    async def _ask(self, method: str, **params: object) -> Message:
+        return await self._devtools.ask(self._session, method, **params)
+
+    async def _let_workers_run(self, seconds: float) -> None:
+        if self._workers:
+            await asyncio.sleep(seconds * WORKERS_SHARE)
+
+    def _hear(self, event: str, params: Message) -> None:
+        match event:
+            case "Fetch.requestPaused" if self._traffic:
+                self._traffic.take(self._devtools, params, is_main=params["frameId"] == self._frame)
+            case "Fetch.requestPaused":
+                refuse(self._devtools, params["requestId"])
+            case "Emulation.virtualTimeBudgetExpired":
+                self._is_spent.set()
+            case "Page.frameNavigated" if params["frame"]["id"] == self._frame:
+                self._world = 0
+                self._is_shown.set()
+            case "Page.javascriptDialogOpening":
+                is_farewell = params["type"] == "beforeunload"
+                self._devtools.tell(self._session, "Page.handleJavaScriptDialog", accept=is_farewell)
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] == "worker":
+                self._workers.add(params["sessionId"])
+            case "Target.detachedFromTarget":
+                self._workers.discard(params["sessionId"])
+            case "Inspector.targetCrashed" | "Inspector.detached" if self._traffic:
+                why = f"its tab crashed, as it does when a page needs over {MOST_MEMORY >> 30} GiB of memory"
+                self._traffic.end(RenderFault(why))

@@ -1,0 +1,115 @@
+"""What is done on a page: let it settle, wait, click and scroll, and take its HTML."""
+
+from typing import NamedTuple
+
+from mannerly.parse import rendered, urls
+from mannerly.render.limits import LONGEST_WAIT, MOST_CLICKS, MOST_SCROLLS
+from mannerly.render.page import Order, RenderFault
+from mannerly.render.tab import Tab
+from mannerly.render.traffic import Traffic
+
+# Seconds on the page's clock, which skips over idle time.
+FIRST_STEP = 0.2
+LONGEST_STEP = 2.0
+QUIET = 5.0
+"""A page has settled when nothing has changed for so long."""
+LONGEST_SETTLING = 20.0
+"""One that never stops changing, as with a ticker, is then taken as it is."""
+BRIEF_QUIET = 0.2
+FEW_TEXTS = 5
+"""So many may vanish with a click: the button's label, a count."""
+
+
+class _Look(NamedTuple):
+    elements: int
+    characters: int
+    has_awaited: bool
+    url: str
+
+
+class _Seen(NamedTuple):
+    items: int
+    texts: int
+    shown: int
+
+
+class Visit:
+    def __init__(self, tab: Tab, url: str, order: Order, traffic: Traffic) -> None:
+        self._tab, self._url, self._order, self._how, self._traffic = tab, url, order, order.how, traffic
+        self._page = traffic.page
+        self._look = _Look(0, 0, False, url)
+        self._seen = _Seen(0, 0, 0)
+
+    async def run(self, max_size: int) -> None:
+        await self._tab.load(self._url, self._traffic)
+        await self._settle(QUIET, is_loading=True)
+        here = urls.without_route(self._url)
+        if urls.without_route(self._look.url) == here and urls.route(self._look.url) != urls.route(self._url):
+            self._page.redirect = here + urls.route(self._look.url)
+            return
+        if not self._look.has_awaited:
+            self._miss(f"`wait_for` matched nothing in {LONGEST_WAIT:g} s")
+        elif self._how.click or self._how.scroll:
+            await self._bring_more()
+        html = await self._tab.probe("html", here, self._order.items, max_size)
+        body = rendered.MARK + (html or "").encode()
+        if html is None or len(body) > max_size:
+            raise RenderFault(f"it grew past {max_size:,} bytes; raise --max-size")
+        self._page.body = body
+
+    def _miss(self, why: str) -> None:
+        """What a start lacks is wanted. Other pages of a site may simply be of another kind."""
+        self._traffic.note_lack(why, 0)
+        if self._order.is_start:
+            cause = f" ({self._page.lack})" if self._page.lack != why else ""
+            self._page.fault = self._page.fault or why + cause
+
+    async def _settle(self, quiet: float, *, is_loading: bool = False) -> None:
+        spent, still, paths = 0.0, 0.0, len(self._traffic.paths)
+        while True:
+            step = min(max(2 * still, FIRST_STEP), LONGEST_STEP)
+            await self._tab.run_for(step)
+            look = _Look(**await self._tab.probe("look", self._how.wait_for))
+            is_same = look == self._look and paths == len(self._traffic.paths)
+            self._look, paths = look, len(self._traffic.paths)
+            spent, still = spent + step, still + step if is_same else 0.0
+            if is_loading and not (look.has_awaited and look.characters):
+                if spent >= (LONGEST_SETTLING if look.has_awaited else LONGEST_WAIT):
+                    return
+            elif still >= quiet or spent >= LONGEST_SETTLING:
+                return
+
+    async def _bring_more(self) -> None:
+        clicks = scrolls = in_vain = 0
+        await self._has_news()
+        while not self._page.fault:
+            self._traffic.moves += 1
+            has_scrolled = self._how.scroll and await self._tab.probe("scroll")
+            has_clicked = (
+                not has_scrolled
+                and self._how.click
+                and await self._tab.probe("click", self._how.click, in_vain)
+            )
+            await self._settle(BRIEF_QUIET)
+            has_news = await self._has_news()
+            if not (has_news or has_scrolled):
+                await self._settle(QUIET)
+                has_news = await self._has_news()
+            if not (has_news or has_scrolled or has_clicked):
+                break
+            if has_clicked:
+                clicks, in_vain = clicks + 1, in_vain + (not has_news)
+            else:
+                scrolls += 1
+            if clicks > MOST_CLICKS or scrolls > MOST_SCROLLS:
+                moves = f"{MOST_CLICKS} clicks" if has_clicked else f"{MOST_SCROLLS} scrolls"
+                self._page.fault = f"more still came after {moves}; collect its API instead"
+        items, texts, shown = self._seen
+        if not items and texts - shown > max(FEW_TEXTS + 2 * self._traffic.moves, shown / 4):
+            why = "it drops what it has shown as more comes; name its items with `each` or `follow`"
+            self._page.fault = self._page.fault or why
+
+    async def _has_news(self) -> bool:
+        """New items if the job names them, and else any new text."""
+        before, self._seen = self._seen, _Seen(**await self._tab.probe("remember", self._order.items))
+        return self._seen.items > before.items if before.items else self._seen.texts > before.texts
