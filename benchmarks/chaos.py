@@ -1,10 +1,11 @@
 """The long chaos run: a fleet on PostgreSQL under seeded faults, judged from the sites' log.
 
 Run `python benchmarks/chaos.py` for the figures in docs/fleet.md. It exits 1 on a violation. It needs
-PostgreSQL, tinyproxy and microsocks, and all of 127.0.0.0/8 on loopback, as Linux has it.
+PostgreSQL, SeaweedFS, tinyproxy and microsocks, and all of 127.0.0.0/8 on loopback, as Linux has it.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -16,7 +17,9 @@ import rig  # noqa: F401 - it makes the tests' sites, faults and judge importabl
 from fleet.chaos.judge import violations
 from fleet.chaos.run import ALL_FAULTS, chaos
 
-DEFAULTS = {"seed": 1, "hosts": 300, "pages_each": 68, "workers": 4, "faults": 56}
+from support.seaweed import Seaweed
+
+DEFAULTS = {"seed": 1, "hosts": 300, "pages_each": 68, "workers": 4, "faults": 63}
 SLACK = 0.05
 
 
@@ -26,7 +29,9 @@ def main() -> int:
         parser.add_argument(f"--{name.replace('_', '-')}", type=int, default=default)
     options = vars(parser.parse_args())
     folder, began = Path(tempfile.mkdtemp(prefix="mannerly-chaos-")), time.monotonic()
-    evidence, struck = chaos(folder, kinds=ALL_FAULTS, **options)
+    with Seaweed() as bucket:
+        os.environ |= bucket.environment
+        evidence, struck = chaos(folder, kinds=ALL_FAULTS, bucket=bucket, **options)
     found = violations(evidence, SLACK)
     served = Counter(hit.url for hit in evidence.hits if hit.status == 200 and hit.url in evidence.urls)
     margins = [
@@ -37,7 +42,7 @@ def main() -> int:
     ]
     figures = {
         "seconds": f"{time.monotonic() - began:.0f}",
-        "rows": f"{len(evidence.rows):,} of {len(evidence.urls):,} pages",
+        "rows": f"{len(evidence.rows):,} of {len(evidence.urls):,} pages, {len(evidence.erased)} taken down",
         "requests": f"{len(evidence.hits):,}",
         "faults": f"{len(struck)}: {dict(Counter(name for name, _ in struck))}",
         "workers that sent": len({line["worker"] for line in evidence.audit}),

@@ -8,7 +8,7 @@ HERE = Path(__file__).parent
 
 BENCHMARKS = (
     ("cpu_per_page", "--chart", HERE.parent / "docs" / "images" / "cpu.svg"),
-    *zip(("breadth", "size", "workers", "manners", "completeness", "limits")),
+    *zip(("breadth", "size", "workers", "bodies", "manners", "completeness", "limits")),
     *zip(("pace_simulation", "learnt_pace", "chaos", "sitemaps", "archives", "dashboard")),
     *zip(("corpus", "duplicates", "fuzz", "freshness", "soak")),
 )

@@ -21,7 +21,7 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):
     for name in list(os.environ):
-        if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith("MANNERLY_"):
+        if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith(("MANNERLY_", "AWS_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # no test needs the system's, which are slow to load
 

@@ -29,6 +29,7 @@ def evidence_of(times=(0, 1, 3), first_status=200, **changes):
         "hits": hits,
         "kinds": {"site": Kind("strict", "", gap=1.0, quota=(2, 3.0))},
         "urls": set(urls),
+        "packed": urls,
         "rows": [{"url": url, "title": url} for url in urls],
         "audit": [{"url": hit.url, "status": hit.status} for hit in hits],
     }
@@ -44,6 +45,8 @@ def evidence_of(times=(0, 1, 3), first_status=200, **changes):
         ({"first_status": 429}, {"Retry-After"}),
         ({"outages": [(0.5, 4)]}, {"outage"}),
         ({"audit": []}, {"not in the audit log"}),
+        ({"packed": []}, {"not in a pack"}),
+        ({"erased": {"http://site/0"}}, {"not erased"}),
         ({"rows": [{"url": "http://site/0", "title": "another"}] * 2}, {"lost", "doubled", "wrong body"}),
     ],
 )

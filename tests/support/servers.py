@@ -30,7 +30,7 @@ def require(program, hint):
     postgres = sorted(
         Path("/usr/lib/postgresql").glob("*/bin"), key=lambda folder: -float(folder.parent.name)
     )
-    folders = [*map(str, postgres), os.environ.get("PATH", ""), "/usr/sbin"]
+    folders = [*map(str, postgres), os.environ.get("PATH", ""), "/usr/sbin", f"{sys.prefix}/conda/bin"]
     if path := shutil.which(program, path=os.pathsep.join(folders)):
         return path
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed: {hint}")

@@ -1,4 +1,4 @@
-"""A fleet on its own PostgreSQL and exits, and the ways to hurt it. Each fault heals after its time."""
+"""A fleet with its own PostgreSQL, exits and bucket, and the ways to hurt it. Each fault heals in time."""
 
 import heapq
 import itertools
@@ -16,13 +16,17 @@ SKEWS = (60, -60)
 """Seconds by which the first workers' clocks are off."""
 CONCURRENCY = 96
 """Fewer than there are hosts, so that no worker can do it all."""
+LONGEST_TAKEDOWN = 300.0
 
-_WITH_SKEW = "import time; now = time.time; time.time = lambda: now() + {}; import mannerly.__main__"
+_PROGRAM = """import time; now = time.time; time.time = lambda: now() + {skew}
+from mannerly.store.packs import packer; packer.PACK_BODIES = 50  # or few faults would meet a write
+import mannerly.__main__"""
 
 
 class Fleet:
-    def __init__(self, folder, postgres, store, exits, size, chance):
-        self.outages, self.mishaps = [], []
+    def __init__(self, folder, postgres, store, exits, bucket, web, size, chance):
+        self.outages, self.mishaps, self.erased = [], [], set()
+        self._bucket, self._web, self._takedown = bucket, web, None
         self._folder, self._postgres, self._store, self._exits = folder, postgres, store, exits
         self._size, self._chance = size, chance
         self._workers, self._frozen, self._cures = {}, set(), []
@@ -34,7 +38,7 @@ class Fleet:
         return self
 
     def __exit__(self, *_):
-        for worker in self._workers.values():
+        for worker in filter(None, [*self._workers.values(), self._takedown]):
             worker.kill()
             worker.wait()
 
@@ -100,6 +104,37 @@ class Fleet:
         victim.stop(signal.SIGKILL)
         return self._after(seconds, victim.start)
 
+    def kill_bucket(self, seconds):
+        if self._bucket.process.poll() is not None:
+            return False
+        self._bucket.stop(signal.SIGKILL)
+        return self._after(seconds, self._bucket.start)
+
+    def kill_takedown(self, seconds):
+        """It is killed after this long, if it still runs, and run again until it succeeds."""
+        if self._takedown or not (leaves := sorted(self._web.leaves & self._web.served - self.erased)):
+            return False
+        self.erased.add(url := self._chance.choice(leaves))
+
+        deadline = time.monotonic() + LONGEST_TAKEDOWN
+
+        def start():
+            quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            self._takedown = Process("takedown", url, "--reason", "chaos", "--store", self._store, **quietly)
+            self._after(0.5, look)
+
+        def look():
+            if (code := self._takedown.poll()) is None:
+                self._after(0.5, look)
+            elif code and time.monotonic() < deadline:
+                start()
+            else:
+                self._takedown = None
+                self.mishaps += [f"takedown: exit code {code} for {url}"] * bool(code)
+
+        start()
+        return self._after(seconds, self._takedown.kill)
+
     def _victim(self):
         """A worker's place. The more budgets it holds, the likelier."""
         places = [place for place in self._workers if place not in self._frozen]
@@ -111,7 +146,7 @@ class Fleet:
         return self._chance.choices(places, [5 + held.get(self._workers[one].pid, 0) for one in places])[0]
 
     def _start(self, place):
-        command = (sys.executable, "-c", _WITH_SKEW.format(SKEWS[place] if place < len(SKEWS) else 0))
+        command = (sys.executable, "-c", _PROGRAM.format(skew=SKEWS[place] if place < len(SKEWS) else 0))
         log = self._folder / f"worker-{next(self._numbers)}.log"
         with log.open("w") as output:
             worker = self._workers[place] = Process(

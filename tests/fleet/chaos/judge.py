@@ -18,6 +18,9 @@ class Evidence:
     """Every page that there is."""
     rows: list
     audit: list
+    packed: list
+    """The titles in the files of bodies."""
+    erased: set = field(default_factory=set)
     outages: list = field(default_factory=list)
     """From when until when the database was down."""
     mishaps: list = field(default_factory=list)
@@ -48,7 +51,9 @@ def violations(evidence, slack):
 
 def _of_rows(evidence):
     counts = Counter(row["url"] for row in evidence.rows)
-    yield from (f"lost: {url}" for url in sorted(evidence.urls - set(counts)))
+    yield from (f"lost: {url}" for url in sorted(evidence.urls - evidence.erased - set(counts)))
+    yield from (f"not in a pack: {url}" for url in sorted(set(counts) - set(evidence.packed)))
+    yield from (f"not erased: {url}" for url in evidence.erased & {*counts, *evidence.packed})
     yield from (f"doubled: {url}" for url, count in counts.items() if count > 1)
     yield from (f"wrong body: {row['url']}" for row in evidence.rows if row["title"] != row["url"])
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from fleet.chaos.faults import Fleet
 from fleet.chaos.judge import Evidence
 from fleet.chaos.web import Web
+from packs.looking import titles
 
 import mannerly
 from support.commands import Process
@@ -20,7 +21,13 @@ BRIEF_FAULTS = (
     ("crash_database", 1.5, 3.0),
 )
 """Each with the least and the most seconds that it lasts."""
-ALL_FAULTS = (*BRIEF_FAULTS, ("kill", 0.0, 2.0), ("freeze", 22.0, 35.0))  # beyond a lease
+ALL_FAULTS = (
+    *BRIEF_FAULTS,
+    ("kill", 0.0, 2.0),
+    ("freeze", 22.0, 35.0),  # beyond a lease
+    ("kill_bucket", 2.0, 10.0),
+    ("kill_takedown", 1.0, 5.0),
+)
 
 LAST_FAULT_AT = 0.85
 """The share of the pages."""
@@ -34,8 +41,8 @@ def schedule(kinds, count, chance):
     return [(name, chance.uniform(least, most)) for name, least, most in rounds[:count]]
 
 
-def chaos(folder, *, seed, hosts, pages_each, workers, faults, kinds):
-    """Returns the evidence, and the faults that struck."""
+def chaos(folder, *, seed, hosts, pages_each, workers, faults, kinds, bucket=None):
+    """Returns the evidence, and the faults that struck. Without a `bucket`, the bodies go to a folder."""
     chance = random.Random(seed)
     planned = schedule(kinds, faults, chance)
     with ExitStack() as stack:
@@ -45,7 +52,11 @@ def chaos(folder, *, seed, hosts, pages_each, workers, faults, kinds):
         pool = [f'[[egress]]\nname = "exit-{n}"\nproxy = "{one.url}"' for n, one in enumerate(exits)]
         (folder / "job.toml").write_text("\n".join([web.job(), *pool]))
         store = postgres.new_database()
-        with Fleet(folder, postgres, store, exits, workers, chance) as fleet:
+        with Process(
+            "bodies", "s3://crawl/chaos" if bucket else folder / "bodies", "--store", store
+        ) as setup:
+            assert setup.finish().code == 0
+        with Fleet(folder, postgres, store, exits, bucket, web, workers, chance) as fleet:
             struck = _torment(fleet, web, planned)
         if not postgres.ready():
             postgres.start()
@@ -56,7 +67,12 @@ def chaos(folder, *, seed, hosts, pages_each, workers, faults, kinds):
         with Process("audit", "--store", store) as audit:
             (folder / "audit.jsonl").write_text((said := audit.finish()).out)
         rows = list(mannerly.rows(store=store))
-    return Evidence(web.hits, web.kinds, web.urls, rows, said.lines, fleet.outages, fleet.mishaps), struck
+    files = (
+        bucket.files("chaos") if bucket else {one.name: one.read_bytes() for one in folder.glob("bodies/*")}
+    )
+    packed = titles(content for name, content in files.items() if name.endswith(".pack"))
+    facts = web.hits, web.kinds, web.urls, rows, said.lines, packed
+    return Evidence(*facts, fleet.erased, fleet.outages, fleet.mishaps), struck
 
 
 def _torment(fleet, web, planned):

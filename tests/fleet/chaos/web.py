@@ -86,6 +86,12 @@ class Web:
         return {self._url(host, number) for host in self.hosts for number in range(self._pages_each)}
 
     @property
+    def leaves(self):
+        """The pages that no other depends on to be found."""
+        numbers = range(self._pages_each // 2, self._pages_each)
+        return {self._url(host, number) for host in self.hosts for number in numbers}
+
+    @property
     def kinds(self):
         """For each budget."""
         return {host.budget: host.kind for host in self.hosts}

@@ -93,9 +93,9 @@ class Bucket(Place):
         except (BaseError, OSError) as error:
             status, code = _status(error), _CODE.search(str(error))
             cause = code[1] if code else f"HTTP {status}" if status else "no answer"
-            if "redirect" in str(error).lower():
+            if "Received redirect" in str(error):
                 cause = "it is in another region"
-            elif not status and "certificate" in str(error).lower():
+            elif "InvalidCertificate" in str(error):
                 cause = "its certificate is not trusted"
             elif not status or status >= 500 or status in (408, 429):
                 raise PlaceAway(

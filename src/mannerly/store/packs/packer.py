@@ -17,7 +17,7 @@ from mannerly.store.packs.reading import Damaged, read_pack, waiting_for_place
 from mannerly.store.packs.states import Pack
 from mannerly.store.sqlite import Sqlite
 
-PACK_BYTES = 16 * 2**20
+PACK_BYTES = 8 * 2**20
 PACK_BODIES = 10_000
 """A pack holds at most this much, or else one body."""
 BATCH = 200
