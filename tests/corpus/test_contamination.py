@@ -81,3 +81,7 @@ def test_a_corpus_leaves_both_kinds_out_and_quotes_neither(article, collect, bui
     written = "".join(file.read_text("utf-8") for file in Path("out").glob("*.*"))
     assert ("test.txt" in written, GUID in written, "ferry" in written) == (True, False, False)
     assert build(purpose="eval").reasons == {}
+
+
+def test_a_canary_in_bold_is_one():
+    assert canary("**Canary** GUID: 11111111-2222-3333-4444-555555555555")

@@ -106,3 +106,9 @@ def test_the_counts_match_the_placeholders(text):
     masked, counts = mask(text, KINDS)
     assert masked.count("[") == counts.total()
     assert counts or masked == text
+
+
+def test_emphasis_inside_an_address_or_a_number_does_not_hide_it():
+    text, counts = mask("Write to **ann**@example.org, *bo@example.org* or +44 **20 7946** 0958; 2 * 3.")
+    assert text == "Write to **[email], *[email]* or [phone]; 2 * 3."
+    assert counts == {"email": 2, "phone": 1}

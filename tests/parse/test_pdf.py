@@ -1,11 +1,13 @@
 import sys
+from types import SimpleNamespace
 
 import pytest
 from multidict import CIMultiDict
 
 from mannerly.parse.document import Document
 from mannerly.parse.document_text import TextOptions, text_of
-from mannerly.parse.pdf import MOST_PAGES
+from mannerly.parse.pdf import MOST_PAGES, hyphens
+from mannerly.parse.pdf.lines import _in_reading_order
 from mannerly.parse.pdf.xmp import rights
 from support.pdfs import SCAN, column, pdf, xmp
 from support.sites import Reply
@@ -83,3 +85,34 @@ def test_a_missing_extra_is_named(monkeypatch):
 )
 def test_rights_in_xmp(packet, found):
     assert rights(packet.encode()) == found
+
+
+def test_a_stamp_in_the_margin_does_not_make_a_scan_text():
+    stamp = "BT /F1 8 Tf 50 780 Td (Case 1:21-cv-01234-ABC Document 12 Filed 03/04/21 Page 1 of 400) Tj ET"
+    assert "a scan" in read(pdf(f"{SCAN} {stamp}")).why
+
+
+def test_an_exponent_is_written_out():
+    drawing = "BT /F1 10 Tf 72 700 Td (Up to 10) Tj /F1 7 Tf 5 Ts (6) Tj /F1 10 Tf 0 Ts ( of 2048) Tj ET"
+    assert read(pdf(drawing)).text.split() == ["Up", "to", "10^6", "of", "2048"]
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended"),
+    [
+        ("a re|sult, UTF|8 and Rhine|Main", "a result, UTF-8 and Rhine-Main"),
+        ("apt|get, as apt-get", "apt-get, as apt-get"),
+        ("--dry|run at my|site.example is well|known", "--dry-run at my-site.example is well-known"),
+        ("a re|sult, the result, a fer|ry", "a result, the result, a ferry"),
+    ],
+)
+def test_a_hyphen_at_a_lines_end_stays_if_it_belongs_to_the_word(broken, mended):
+    assert hyphens.resolved([broken.replace("|", hyphens.BREAK)]) == [mended]
+
+
+def test_arabic_that_is_drawn_from_the_left_is_read_from_the_right():
+    def box(place):
+        return SimpleNamespace(left=10 * place, right=10 * place + 10)
+
+    assert _in_reading_order("ابحرم ok", box) == "مرحبا ok"
+    assert _in_reading_order("مرحبا", lambda place: box(-place)) == "مرحبا"

@@ -48,6 +48,7 @@ def test_files_and_json_are_text_too(site, fetch):
         ),
         (pdf(column("Nine carts."), metadata=xmp('tdm:reservation="1"')), "PDF metadata: tdm-reservation: 1"),
         (Reply('<div id="app"></div><script src="/app.js"></script>'), "until its scripts have run"),
+        (Reply("<body><noscript>Enable JavaScript.</noscript><script src=a.js></script>"), "its scripts"),
         (Reply(b"\x89PNG", type="image/png"), "image/png"),
         (Reply(status=429, headers={"Retry-After": "3600"}), "its turn is"),
     ],

@@ -26,7 +26,7 @@ LARGEST_FILE = 100 * 10**6
 _CANARY = re.compile(
     r"canary.{0,200}?\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE | re.ASCII
 )
-_CANARY_WORDS = re.compile(r"canary[\s_-]{1,20}(?:guid|string)|training\s{1,20}corpora", re.IGNORECASE)
+_CANARY_WORDS = re.compile(r"canary[\s_*`~-]{1,20}(?:guid|string)|training\s{1,20}corpora", re.IGNORECASE)
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
 

@@ -27,12 +27,17 @@ _FOLDED = (
 )
 
 
+_STARS_WITHIN = re.compile(
+    r"[^\s*]\*\*?(?:@|[\w.+-]{1,64}@|[ .)-]{0,2}\d)|[@\d][ .-]?\*\*?\w|@[\w.-]{1,64}\*"
+)
+
+
 def mask(text: str, kinds: Collection[str] = KINDS) -> tuple[str, Counter[str]]:
     """The text with placeholders such as `[email]`, and how many of each kind it got."""
     if unknown := sorted(set(kinds) - set(KINDS)):
         raise UsageError(f"Cannot mask {unknown[0]!r}. Choose from: {', '.join(KINDS)}.")
     folded = text.translate(_FOLDED)
-    found = [(span, kind) for kind, find in _FINDERS.items() if kind in kinds for span in find(folded)]
+    found = [*_found(folded, kinds), *_across_emphasis(folded, kinds)]
     pieces, counts, position = [], Counter[str](), 0
     for (start, end), kind in sorted(found, key=lambda hit: (hit[0][0], -hit[0][1])):
         if start >= position:
@@ -40,6 +45,21 @@ def mask(text: str, kinds: Collection[str] = KINDS) -> tuple[str, Counter[str]]:
             counts[kind] += 1
         position = max(position, end)
     return "".join(pieces) + text[position:], counts
+
+
+def _found(text: str, kinds: Collection[str]) -> list[tuple[Span, str]]:
+    return [(span, kind) for kind, find in _FINDERS.items() if kind in kinds for span in find(text)]
+
+
+def _across_emphasis(text: str, kinds: Collection[str]) -> Iterator[tuple[Span, str]]:
+    """What Markdown's stars cut in two, as in `**ann**@example.org`."""
+    if not _STARS_WITHIN.search(text):
+        return
+    places = [star.start() - n for n, star in enumerate(re.finditer(r"\*", text))]
+    for (start, end), kind in _found(text.replace("*", ""), kinds):
+        before, up_to_end = bisect(places, start), bisect(places, end - 1)
+        if before < up_to_end:
+            yield (start + before, end + up_to_end), kind
 
 
 def _before(match: re.Match[str]) -> str:

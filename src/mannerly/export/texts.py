@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from mannerly.parse.document import Document
-from mannerly.parse.document_text import NoText, TextOptions, text_of
+from mannerly.parse.document_text import NoText, TextOptions, texts_of
 from mannerly.parse.maintext import MainText
 from mannerly.pool.ordered import DIED, batched, in_order
 from mannerly.pool.workers import Pool
@@ -20,8 +20,11 @@ def texts(
     pool: Pool, pages: Iterable[StoredPage], options: TextOptions
 ) -> Iterator[tuple[StoredPage, MainText | NoText]]:
     """In the pages' order."""
-    batches = ((batch, batch) for batch in batched(pages, lambda page: len(page.packed or b"")))
-    for batch, found in in_order(pool, partial(_read, options), batches, lambda _: NoText(DIED)):
+    batches = (  # as documents, so that a worker need not import the store
+        (batch, [Document(page.url, page.headers, page.body) for page in batch])
+        for batch in batched(pages, lambda page: len(page.packed or b""))
+    )
+    for batch, found in in_order(pool, partial(texts_of, options), batches, lambda _: NoText(DIED)):
         yield from zip(batch, found, strict=True)
 
 
@@ -33,7 +36,3 @@ def workload(db: Database, stored: StoredJob) -> int:
         for source_id, entry in stored.sources.items()
         if source_id in counts
     )
-
-
-def _read(options: TextOptions, pages: list[StoredPage]) -> list[MainText | NoText]:
-    return [text_of(Document(page.url, page.headers, page.body), options) for page in pages]

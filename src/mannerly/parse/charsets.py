@@ -57,9 +57,11 @@ def to_utf8(body: bytes, content_type: str = "", *, html: bool = True) -> tuple[
     """As `decode`, for a parser that takes UTF-8. The usual body is passed on as it is."""
     if body.isascii() and b"\0" not in body and b"\x1b" not in body:  # not UTF-16 or ISO-2022
         return body, next(_declared(body, content_type, html), WESTERN if html else UTF_8)
+    is_declared = next(_declared(body, content_type, html), None) == UTF_8
+    if is_declared and not body.startswith(codecs.BOM_UTF8) and _is_utf8(body):
+        return body, UTF_8
     text, name = decode(body, content_type, html=html)
-    is_unchanged = name == UTF_8 and not body.startswith(codecs.BOM_UTF8) and _is_utf8(body)
-    return body if is_unchanged else text.encode(), name
+    return text.encode(), name
 
 
 def stream_decoder(start: bytes) -> codecs.IncrementalDecoder:

@@ -1,5 +1,6 @@
 """The text of any document: a page's main text, a PDF file's pages, a text file whole."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 from mannerly.parse import media
@@ -54,6 +55,11 @@ def text_of(document: Document, options: TextOptions) -> MainText | NoText:
     label = media.media_type(document.content_type)
     is_expected = document.kind is not Kind.OTHER or label.startswith(_NEVER_TEXT) or label.endswith("/xml")
     return NoText(f"neither HTML, PDF nor plain text: {label or 'of no known type'}", True, is_expected)
+
+
+def texts_of(options: TextOptions, documents: list[Document]) -> list[MainText | NoText]:
+    """Each is read as a copy, so that its tree is freed before the next is made."""
+    return [text_of(copy(document), options) for document in documents]
 
 
 def _of_page(page: Page, options: TextOptions) -> MainText | NoText:

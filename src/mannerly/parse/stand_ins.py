@@ -43,7 +43,8 @@ _BETWEEN_PARTS = re.compile(r" [-–—·»] |\s*\|\s*| :: ")
 _NOT_CONTENT = frozenset(
     ("a", "aside", "footer", "form", "header", "nav", "noscript", "script", "style", "svg", "template")
 )
-_UNSHOWN = frozenset(("noscript", "script", "style", "template"))
+_CODE = frozenset(("script", "style", "template"))
+_UNSHOWN = _CODE | {"noscript"}
 _MOUNT = (
     ":is(#app, #root, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #swagger-ui, #app-root, app-root,"
     " [ng-view], [ui-view], [data-reactroot])"
@@ -84,6 +85,12 @@ def is_shell(page: Page) -> bool:
 def is_blank(page: Page) -> bool:
     """Whether it is a shell that shows nothing, or only that it is loading, though its scripts have run."""
     return is_shell(page) and not page.link_count and bool(_WAITING.fullmatch(page.text()))
+
+
+def asks_for_scripts(page: Page) -> bool:
+    """Whether all that it says is in a `<noscript>`, and is too short to be its content."""
+    body = page.tree.body
+    return is_shell(page) and not (_has_text(body, 0, _UNSHOWN) or _has_text(body, LONGEST_NOT_FOUND, _CODE))
 
 
 def _has_text(root: LexborNode | None, most: int, left_out: frozenset[str]) -> bool:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from mannerly.errors import MachineError
 from mannerly.pool import dask_client
+from mannerly.tuning import tune_process
 from mannerly.units import spoken_duration
 
 PAGES_PER_PROCESS = 100
@@ -106,5 +107,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

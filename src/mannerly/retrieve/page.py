@@ -10,6 +10,7 @@ from mannerly.parse.document import Document
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.maintext import MainText
 from mannerly.parse.media import Kind
+from mannerly.parse.stand_ins import asks_for_scripts
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
 from mannerly.text import quotable
@@ -100,7 +101,8 @@ def _text(document: Document, links: bool) -> MainText | NoText:
         and "\0" not in document.text
     ):
         return MainText(document.text)
-    if isinstance(found, MainText) and not found.text.strip():
-        has_scripts = document.readable_page and document.readable_page.tree.css_first("script")
+    page = document.readable_page
+    if isinstance(found, MainText) and (not found.text.strip() or (page and asks_for_scripts(page))):
+        has_scripts = page and page.tree.css_first("script")
         return NoText("it is empty until its scripts have run" if has_scripts else "it is empty")
     return found

@@ -65,3 +65,27 @@ def test_a_day_is_read_however_it_is_written(text):
 )
 def test_a_doubtful_or_unset_day_is_none(text):
     assert day(text) is None
+
+
+@pytest.mark.parametrize(
+    ("html", "found"),
+    [
+        (
+            json_ld(
+                {"@type": "NewsArticle", "url": "/other", "author": "Bo Lee", "datePublished": "2020-01-01"},
+                {"@type": "NewsArticle", "url": "/", "author": "Ada Reed"},
+            ),
+            ("Ada Reed", None),
+        ),
+        (
+            '<time class="entry-date updated" datetime=2025-05-05></time>'
+            '<time class="entry-date published" datetime=2019-01-01></time>',
+            (None, "2019-01-01"),
+        ),
+        ('<meta name=author content="Von Miller">', ("Von Miller", None)),
+        ('<meta name=author content="Von Ada Reed">', ("Ada Reed", None)),
+        ("<p><a rel=author>Ada</a> and <a rel=author>Bo</a><p><a rel=author>Cy</a>", ("Ada; Bo", None)),
+    ],
+)
+def test_of_several_candidates_the_pages_own_is_taken(html, found):
+    assert facts(html) == found

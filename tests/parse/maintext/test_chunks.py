@@ -1,5 +1,7 @@
 """A text in pieces."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -79,3 +81,10 @@ def test_pieces_are_bounded_and_lose_nothing(blocks, size):
     pieces = texts("".join(f"<{tag}>{text}</{tag}>" for tag, text in blocks), size, markdown=False)
     assert all(0 < len(piece) <= size for piece in pieces)
     assert "".join("".join(pieces).split()) == "".join("".join(text for _, text in blocks).split())
+
+
+def test_every_piece_of_a_struck_passage_is_struck():
+    first, *middle, last = texts(f"<p>Was: <del>{SENTENCE * 12}</del> Now not.</p>", 60)
+    assert middle
+    assert all(re.fullmatch("~~[^~]+~~", text) and len(text) <= 60 for text in middle)
+    assert first.count("~~") == last.count("~~") == 2

@@ -266,3 +266,70 @@ def test_no_markup_raises_or_leaves_a_control_character(pieces, markdown):
     found = extract(page, markdown=markdown, links=True)
     assert not re.search("[\0-\x08\x0b-\x1f]", found.text)
     assert all(0 < len(chunk.text) <= 50 for chunk in found.chunks(50))
+
+
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        ('<tr><th class="sr-only">Plan<th>Free<tr><th>Seats<td>1', ["| Plan | Free |", "| Seats | 1 |"]),
+        (
+            '<tr><th>N<th>Old<th>New<tr><td>Tea<td style="visibility:hidden">0<td>5'
+            "<tr><td hidden>0<td>Rum<td>4",
+            ["| N | Old | New |", "| Tea |  | 5 |", "| Rum | 4 |  |"],
+        ),
+        ("<thead><tr><th rowspan=2>N<th>P<tbody><tr><td>Tea<td>5", ["| N | P |", "| Tea | 5 |"]),
+        ("<tr><th>N<th>P<tr><td rowspan=0>Tea<td>5<tr><td>6", ["| N | P |", "| Tea | 5 |", "|  | 6 |"]),
+        (
+            "<tr><th>N<th>P<tr><td rowspan=2>Tea<td rowspan=2>5<tr><tr><td>Rum<td>6",
+            ["| N | P |", "| Tea | 5 |", "| Rum | 6 |"],
+        ),
+        (
+            "<tr><th colspan=24>Hours<th>Sum<tr>" + "<td>1" * 24 + "<td>24",
+            ["| Hours |" + "  |" * 23 + " Sum |", "| 1 " * 24 + "| 24 |"],
+        ),
+        (
+            "<tr><th>A<th>B<th>C<th>D<tr><td><img src=y.png alt=Yes>"
+            "<td><svg></svg><span class=sr-only>No</span>"
+            '<td><i class="fa fa-check"></i><td><img src=/i/spacer.gif>',
+            ["| A | B | C | D |", "| Yes | No | ✓ |  |"],
+        ),
+    ],
+)
+def test_each_value_stands_under_its_header(rows, lines):
+    assert [line for line in written(f"<table>{rows}</table>").split("\n") if "---" not in line] == lines
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (
+            "<li><input type=checkbox checked disabled> a<li><input type=checkbox disabled> b<li><input>c",
+            "- ☑ a\n- ☐ b\n- c",
+        ),
+        ('<p>Windows <img alt="❌" src=b.svg><img alt=Logo src=c.svg></p>', "Windows ❌"),
+        ("<p><span class=c1>In 19</span><span class='c2 c7'>84</span></p>", "In 1984"),
+        ('<p>10<span style="vertical-align: super">6</span> cells</p>', "10^6 cells"),
+        ("<p>1<sup>1</sup>&frasl;<sub>2</sub> cups</p>", "1 1/2 cups"),
+        ("<pre>wait = <del>30</del><ins>60</ins> * 10<sup>3</sup></pre>", "```\nwait = [-30-]60 * 10^3\n```"),
+        ("<p><code>make<br>\nmake install</code></p>", "`make`\n`make install`"),
+        ('<p>See <a href="#s5">§ <span>5</span></a>.</p>', "See § 5."),
+        ("<li>Click <button>Save</button>.<li>Tea <button>Buy</button>", "- Click Save.\n- Tea"),
+        ("<ol reversed><li>Silver<li>Gold</ol>", "2. Silver\n1. Gold"),
+        ("<ol type=a><li>Pay<li><p>Be quiet<p>Always</ol>", "- (a) Pay\n- (b) Be quiet\n\n  Always"),
+        ("<ol type=I start=9><li>Pay</ol>", "- (IX) Pay"),
+        ("<p>Next, open the <a href=/x>menu</a> and set up your account.</p>", None),
+        ("<p>Top speed is up to 40 knots; see <a href=/x>the table</a>.</p>", None),
+        (
+            "<p>These are now obsolete:<ul><li><a href=#a>ftp</a><li><a href=#b>ssl</a>"
+            "<li><a href=#c>md5</a></ul>",
+            "These are now obsolete:\n\n- ftp\n- ssl\n- md5",
+        ),
+    ],
+)
+def test_the_text_says_what_a_reader_sees(html, markdown):
+    assert written(f"<p>Intro</p>{html}") == f"Intro\n\n{markdown or re.sub('<.*?>', '', html)}"
+
+
+def test_a_group_in_a_regular_expression_is_no_formula():
+    said = r"Run s/\(foo_bar\)/x/ or \(old_name\)."
+    assert rendered(written(f"<p>{said}</p>")).text().strip() == said

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 QUOTE = "> "
+BULLET = "- "
 BREAK = "\u2028"
 """Stands for `<br>` in a run, where a line feed is only white space."""
 
@@ -36,6 +37,13 @@ class Nest:
     owner: int
     """The `node` of the list, or of the quote itself."""
 
+    @property
+    def indent(self) -> str:
+        """What stands before its later lines."""
+        if self.marker == QUOTE:
+            return QUOTE
+        return " " * len(BULLET if self.marker.startswith(BULLET) else self.marker)
+
 
 @dataclass(eq=False, slots=True)
 class Box:
@@ -54,6 +62,8 @@ class Box:
     heading: int = 0
     role: str | None = None
     next_number: int = 1
+    step: int = 1
+    numbering: str = ""
 
 
 @dataclass(eq=False, slots=True)

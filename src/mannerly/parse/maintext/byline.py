@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from html import unescape
+from itertools import groupby
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from mannerly.parse import urls
 from mannerly.parse.html import Page
 from mannerly.parse.maintext.declared import Declared, Item, types
 
@@ -31,10 +33,16 @@ _DATE_METAS = (
     *("publish-date", "dcterms.created", "dc.date", "date"),
 )
 _MARKED_AUTHOR = "[itemprop~=author], a[rel~=author], .p-author, .author .fn, .author-name, .byline .author"
-_MARKED_DATE = "[itemprop~=datePublished], time[pubdate], .dt-published, time.published, time.entry-date"
+_MARKED_DATE = (
+    "[itemprop~=datePublished], time[pubdate], .dt-published, time.published, time.entry-date:not(.updated)"
+)
 _OF_OTHERS = re.compile(r"(?<!has-)comment(?!ary)|related|sidebar|/Review$", re.IGNORECASE)
 
-_BY = re.compile(r"^(?:(?:written|posted|words) )?(?:by|von|par|por)\b:? *|^author: *", re.IGNORECASE)
+_BY = re.compile(  # "Von Miller" is a name
+    r"^(?:(?:written|posted|words) )?(?:by\b|(?:von|par|por)(?=:| \S+ \S)|(?-i:von|par|por)\b):? *"
+    r"|^author: *",
+    re.IGNORECASE,
+)
 _NO_NAME = re.compile(
     r"://|^www\.|@|^\W*$|^(?:admin\w*|author|unknown|undefined|null|none)$|[{}<>]", re.IGNORECASE
 )
@@ -80,27 +88,34 @@ def day(text: str) -> str | None:
 def _authors(page: Page, items: list[Item], metas: dict[str, list[str]]) -> Iterator[list[str]]:
     """Lists of names, the most trusted first."""
     by_id = {str(item["@id"]): item for item in items if "@id" in item and "name" in item}
-    for item in _works(items):
+    for item in _works(page, items):
         authors = item.get("author")
         yield [_name(author, by_id) for author in (authors if isinstance(authors, list) else [authors])]
     yield from (metas.get(name, []) for name in _AUTHOR_METAS)
-    for node in _marked(page, _MARKED_AUTHOR):
-        yield [_value(node.css_first("[itemprop~=name]") or node)]
+    for _, together in groupby(_marked(page, _MARKED_AUTHOR), lambda node: (node.parent or node).mem_id):
+        yield [_value(node.css_first("[itemprop~=name]") or node) for node in together]
 
 
 def _dates(page: Page, items: list[Item], metas: dict[str, list[str]]) -> Iterator[str]:
-    yield from (str(item.get("datePublished", "")) for item in _works(items))
+    yield from (str(item.get("datePublished", "")) for item in _works(page, items))
     yield from (value for name in _DATE_METAS for value in metas.get(name, []))
     yield from map(_value, _marked(page, _MARKED_DATE))
 
 
-def _works(items: list[Item]) -> list[Item]:
+def _works(page: Page, items: list[Item]) -> list[Item]:
     """The items that stand for the page: pieces of writing, and then the page as such."""
     items = items + [inner for item in items if isinstance(inner := item.get("mainEntity"), dict)]
     writings = [
         item for item in items if any(map(_WRITING.search, types(item))) and "itemReviewed" not in item
     ]
+    if own := [item for item in writings if _is_at(page, item)]:  # the others are teasers
+        writings = own
     return writings + [item for item in items if any(name.endswith("Page") for name in types(item))]
+
+
+def _is_at(page: Page, item: Item) -> bool:
+    url = isinstance(href := item.get("url"), str) and page.resolve(href)
+    return bool(url) and urls.identity(str(url)) == urls.identity(page.url)
 
 
 def _name(author: object, by_id: dict[str, Item]) -> str:

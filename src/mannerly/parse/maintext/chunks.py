@@ -14,6 +14,7 @@ from mannerly.text import shortened
 
 MAX_HEADING_LENGTH = 300
 
+_STRUCK = re.compile(r"(?<![\\~])~~(?!~)")
 _CUTS = [re.compile(cut, re.DOTALL) for cut in (r".*\n", r".*(?:[.!?]\s|[。！？])", r".*[\s、，]")]
 
 
@@ -122,13 +123,24 @@ def _parts(passage: Passage, room: int, size: int) -> list[Passage]:
         head = foot = ""
     body = passage.text.removeprefix(head).removesuffix(foot)
     parts: list[Passage] = []
-    at = 0
+    at, is_struck = 0, False
+    has_struck = not passage.foot and len(_STRUCK.findall(body)) > 1
+    added = len(head) + len(foot) + 2 * len("~~") * has_struck
     while at < len(body):
-        end = _cut(body, at, (size if parts else room) - len(head) - len(foot))
+        end = _cut(body, at, (size if parts else room) - added)
         if text := body[at:end].rstrip().lstrip("\n"):
+            if has_struck:
+                text, is_struck = _still_struck(text, is_struck)
             parts.append(passage._replace(text=head + text + foot))
         at = end
     return parts
+
+
+def _still_struck(text: str, begins_struck: bool) -> tuple[str, bool]:
+    """A part with the marks that it needs to stand alone, and whether the next begins struck."""
+    text = "~~" * begins_struck + text
+    ends_struck = len(_STRUCK.findall(text)) % 2 == 1
+    return text + "~~" * ends_struck, ends_struck
 
 
 def _cut(text: str, start: int, room: int) -> int:

@@ -35,6 +35,8 @@ _BESIDE_CODE = set_of(
     toolbar
     """
 )
+_MARKS: dict[str, tuple[str, ...]] = {"sup": ("^",), **dict.fromkeys(("del", "s", "strike"), ("[-", "-]"))}
+"""Code has no styles, so struck text is marked as wdiff does."""
 _AS_SHOWN = {0xA0: " ", 0x200B: None, 0xFEFF: None, **dict.fromkeys([*range(9), *range(11, 32), 0x7F])}
 
 
@@ -64,10 +66,12 @@ def listing(root: LexborNode, dropped: Container[int]) -> str:
             return
         if tag == "br":
             pieces.append("\n")
-        start = len(pieces)
+        start, marks = len(pieces), _MARKS.get(tag, ())
+        pieces.extend(marks[:1])
         between_lines.append(tag in _TABLE_PARTS or (tag != "pre" and between_lines[-1]))
         yield
         between_lines.pop()
+        pieces.extend(marks[1:])
         is_line = (tag in BLOCK_TAGS and tag != "td") or _LINE_CLASS.search(attributes.get("class") or "")
         if is_line and not (len(pieces) > start and pieces[-1].endswith("\n")):
             following = node.next

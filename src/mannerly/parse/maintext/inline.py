@@ -35,7 +35,7 @@ def _prepared(runs: list[Run]) -> list[Run]:
     joined = "\0".join([text for text, _ in runs])  # the parser leaves a NUL in no text
     if (mended := _mended(joined)) != joined:
         runs = [(text, look) for text, (_, look) in zip(mended.split("\0"), runs, strict=True)]
-    return list(_scripted(runs, 0)) if any(look.script for _, look in runs) else runs
+    return list(_scripted(_with_fractions(runs), 0)) if any(look.script for _, look in runs) else runs
 
 
 def _mended(text: str) -> str:
@@ -50,6 +50,18 @@ def _mended(text: str) -> str:
 
 def _is_bare(look: Look) -> bool:
     return not (look.script or look.struck or look.style in (MATH, IMAGE))
+
+
+def _with_fractions(runs: list[Run]) -> list[Run]:
+    """A raised number, a slash and a lowered one are a fraction, apart from the number before them."""
+    done: list[Run] = []
+    for run in runs:
+        done.append(run)
+        match done[-3:]:
+            case [(top, Look(script="^")), ("/" | "⁄", look), (bottom, Look(script="_"))]:
+                if top.isdecimal() and bottom.isdecimal():
+                    done[-3:] = [(f" {top}/{bottom}", look)]
+    return done
 
 
 def _scripted(runs: list[Run], depth: int) -> Iterator[Run]:
@@ -131,7 +143,8 @@ def _mark(text: str, style: str, before: str, after: str, in_link: bool) -> str:
     lead, _, trail = text.partition(core)
     if style == CODE:
         ticks, pad = fence(core, 1), " " * ("`" in core)
-        return lead + ticks + pad + core.replace(BREAK, " ") + pad + ticks + trail
+        lines = (_around(line, ticks + pad, pad + ticks) for line in core.split(BREAK))
+        return lead + BREAK.join(lines) + trail
     # CommonMark 6.2: stars between a letter and punctuation are not emphasis.
     if ((lead or before).isalnum() and not core[0].isalnum()) or (
         (trail or after).isalnum() and not core[-1].isalnum()
@@ -160,4 +173,6 @@ def _around(text: str, opening: str, closing: str) -> str:
 
 
 def _tidy(text: str) -> str:
+    if text.isprintable() and "  " not in text:  # so it has no white space but single spaces
+        return text.strip()
     return "\n".join(filter(None, [" ".join(line.split()) for line in text.split(BREAK)]))

@@ -20,6 +20,7 @@ _STRUCK_CLASSES = set_of(
     "line-through strike strikethrough strike-through text-decoration-line-through a-text-strike"
 )
 _STRUCK_STYLE = re.compile(r"text-decoration(?:-line)?\s*:[^;]{0,40}line-through", re.IGNORECASE)
+_SCRIPT_STYLE = re.compile(r"vertical-align\s*:\s*(su[pb])", re.IGNORECASE)
 _CLASS_STYLES = {
     # Sphinx's signatures, its C expressions, and its links from a signature to the source.
     "sig": CODE,
@@ -47,6 +48,8 @@ def by_attributes(tag: str, attributes: Attributes, outer: Look) -> Look:
         return outer
     if not _STRUCK_CLASSES.isdisjoint(classes) or _STRUCK_STYLE.search(style):
         return outer._replace(struck=True)
+    if tag == "span" and (raised := _SCRIPT_STYLE.search(style)):
+        return by_tag(raised[1].lower(), outer)
     name = next((name for name in classes if name in _CLASS_STYLES and (name != "sig" or tag == "dt")), None)
     return outer._replace(style=_CLASS_STYLES[name]) if name else outer
 

@@ -24,6 +24,8 @@ FEWEST_ENTRIES = 10
 MAX_LINKED = 0.4
 MAX_OPENING = 40
 """Blocks within which a headline shows where the menus end."""
+MAX_BESIDE_STEPS = 12
+"""Letters: enough for "section" or "page", and too few for a sentence."""
 MAX_LABEL = 300
 """Characters outside links, up to which a box that is named as navigation is believed to be that."""
 
@@ -41,6 +43,9 @@ _NAVIGATION = re.compile(
 _LABELS = re.compile(
     r"(?:^|\s)(?:(?:copyright-)?footer|contentinfo|toc|tablist|navigation|search|breadcrumbs?)"
     r"(?:\s|$)"
+)
+_CONTENTS = re.compile(
+    r"^\S+(?: \S+)?$|contents|topics|sections|(?:on|in) this|(?:jump|skip|go) to|links", re.IGNORECASE
 )
 _STEP = re.compile(r"\b(?:next|prev|previous|up|home|top|contents|index)\b|[«»←→]", re.IGNORECASE)
 
@@ -100,7 +105,8 @@ def _furniture(layout: Layout, root: Box) -> set[Block]:
         if start < reached or end > root.end:
             continue
         own, links = unlinked[end] - unlinked[start], linked[end] - linked[start]
-        is_contents = box.tag in ("ul", "ol", "dl") and 3 <= end - start == jumps[end] - jumps[start]
+        is_jumps = box.tag in ("ul", "ol", "dl") and 3 <= end - start == jumps[end] - jumps[start]
+        is_contents = is_jumps and not (start and _leads_in(blocks[start - 1]))
         # A section's id is its heading, which may be "Navigation".
         may_be = listings[end] == listings[start] and not _is_section(box, blocks[start])
         is_named = may_be and (
@@ -124,6 +130,11 @@ def _is_section(box: Box, first: Block) -> bool:
     )
 
 
+def _leads_in(block: Block) -> bool:
+    """Whether it is a sentence that the list after it completes, and no label of a table of contents."""
+    return block.text.endswith(":") and not (level(block) or block.linked or _CONTENTS.search(block.text))
+
+
 def _is_jump(block: Block) -> bool:
     """Whether it is no more than a link to a place on the same page, as in a table of contents."""
     if not isinstance(block, Paragraph) or block.linked < 0.7 * len(block.text):
@@ -136,6 +147,14 @@ def _is_steps(block: Block) -> bool:
     if not block.linked or len(block.text) > MAX_LABEL or level(block):
         return False
     steps = _STEP.findall(block.text)
-    return (len(steps) >= 2 and (is_links(block) or bool(_STEP.match(block.text)))) or (
+    return (len(steps) >= 2 and (is_links(block) or _has_only_steps(block))) or (
         len(steps) == 1 and steps[0] == block.text
     )
+
+
+def _has_only_steps(block: Block) -> bool:
+    """Outside its links, as in "Next: Installing, Up: Overview"."""
+    if not (isinstance(block, Paragraph) and _STEP.match(block.text)):
+        return False
+    unlinked = " ".join(text for text, look in block.runs if not look.href)
+    return sum(map(str.isalpha, _STEP.sub("", unlinked))) <= MAX_BESIDE_STEPS

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 
 from selectolax.lexbor import LexborNode
 
-from mannerly.parse.maintext import code, formulas, looks, tables, visibility
+from mannerly.parse.maintext import code, formulas, icons, looks, markers, tables, visibility
 from mannerly.parse.maintext.blocks import (
     BREAK,
     CODE,
@@ -22,18 +22,21 @@ from mannerly.parse.maintext.blocks import (
     Picture,
     Run,
 )
-from mannerly.parse.maintext.dom import BLOCK_TAGS, HEADINGS, Attributes, number
+from mannerly.parse.maintext.dom import BLOCK_TAGS, HEADINGS, Attributes
 
 MAX_NESTING = 12
 """Lists and quotes that lie deeper keep their text, and are indented no further."""
 
 _PLAIN = Look()
 # Most elements have none of these, and are spared the questions that they raise.
-_NOTABLE_TAGS = code.TAGS | formulas.TAGS | {"br", "button", "dialog", "footer", "nav", "sup"}
+_NOTABLE_TAGS = code.TAGS | formulas.TAGS | {"br", "button", "dialog", "footer", "input", "nav", "sup"}
 _NOTABLE_ATTRIBUTES = frozenset({"hidden", "role", "style"})
 _NOTABLE_CLASSES = code.CLASSES | looks.CLASSES | visibility.NEVER_TEXT
-_PASSED_OVER = visibility.UNSEEN - formulas.TAGS
+_PASSED_OVER = visibility.UNSEEN - formulas.TAGS - {"input"}
+_CELLS = ("td", "th")
 _SEAM = re.compile(r"[a-z.:!?)%][A-Z$€£]|[a-z]\d|\d[\w$€£]")
+_TEXT_STYLE = re.compile(r"(?:[csT]\d+(?: |$))+")
+"""The classes with which word processors cut a sentence into spans, even within a number."""
 _WRITING = re.compile(r"[^\s\u200b\ufeff\xad\x00-\x1f\x7f]")
 
 
@@ -87,7 +90,7 @@ class _Reader:
             if node is None:
                 node, box, self._look = entered.pop()
                 if self._box is not box:
-                    self._close()
+                    self._close(node)
             elif dropped and node.mem_id in dropped:
                 pass
             elif (tag := node.tag) == "-text":
@@ -113,8 +116,10 @@ class _Reader:
             or not _NOTABLE_ATTRIBUTES.isdisjoint(attributes)
             or (classes and not _NOTABLE_CLASSES.isdisjoint(classes.split()))
         ):
-            if not is_root and self._passes_over(tag, attributes):
-                if tag in BLOCK_TAGS and self._runs:
+            if not is_root and self._passes_over(node, tag, attributes):
+                if tag in _CELLS and self._tables and visibility.takes_room(attributes):
+                    self._tables[-1].add_cell(tag, attributes)
+                elif tag in BLOCK_TAGS and self._runs:
                     self._runs.append((" ", self._look))
                 return False
             if self._reads_whole(node, tag, attributes):
@@ -125,7 +130,7 @@ class _Reader:
             return True
         if tag in looks.TAGS:
             self._look = looks.by_tag(tag, self._look)
-        elif self._runs and classes and self._is_set_apart(node, tag):
+        elif self._runs and classes and self._is_set_apart(node, tag, classes):
             self._runs.append((" ", self._look))
         if tag == "a" and (href := attributes.get("href")):
             if "#" in href and visibility.is_permalink(node):
@@ -136,9 +141,11 @@ class _Reader:
         return True
 
     def _reads_whole(self, node: LexborNode, tag: str, attributes: Attributes) -> bool:
-        """Take in a line break, a formula, an image or a listing, if the element is one."""
+        """Take in a line break, a symbol, a formula, an image or a listing, if the element is one."""
         if tag == "br":
             self._break_line()
+        elif tag in ("img", "input") and (symbol := icons.in_text(tag, attributes)):
+            self._runs.append((symbol, self._look))
         elif tag in formulas.TAGS:
             if tex := formulas.source(node, tag, attributes):
                 self._runs.append((tex, self._look._replace(style=MATH)))
@@ -148,12 +155,12 @@ class _Reader:
             self._open(node, "pre", attributes)
             if text := code.listing(node, self._dropped):
                 self._add(Listing(self._box, text, language=code.language(node)))
-            self._close()
+            self._close(node)
         else:
             return False
         return True
 
-    def _is_set_apart(self, node: LexborNode, tag: str) -> bool:
+    def _is_set_apart(self, node: LexborNode, tag: str, classes: str) -> bool:
         """Style sheets part labels that touch in the markup: `<span>Price</span><span>5</span>`."""
         last, look = self._runs[-1]
         if last[-1:].isspace() or look.style == CODE or self._look.script:
@@ -161,19 +168,19 @@ class _Reader:
         if tag in ("button", "label"):
             return True
         before, first = node.prev, node.first_child
-        if before is None or not before.is_element_node:
+        if before is None or not before.is_element_node or _TEXT_STYLE.fullmatch(classes):
             return False
         while first is not None and first.is_element_node:
             first = first.first_child
         return first is not None and bool(_SEAM.fullmatch(last[-1:] + (first.text_content or "")[:1]))
 
-    def _passes_over(self, tag: str, attributes: Attributes) -> bool:
-        if tag == "button" and visibility.is_control(attributes, self._box.tag, self._box.names):
+    def _passes_over(self, node: LexborNode, tag: str, attributes: Attributes) -> bool:
+        if tag == "button" and visibility.is_control(node, self._box.tag, self._box.names):
             return True
         if visibility.is_navigation(tag, attributes, self._box.tag) and not self._navigation:
             return True
         if (classes := attributes.get("class")) and visibility.is_never_text(classes):
-            return True
+            return not (tag == "th" and visibility.is_for_screen_readers(classes))
         if visibility.is_hidden(attributes):
             return tag not in BLOCK_TAGS or not (
                 self._hidden or visibility.opens_on_click(attributes, self._box.names)
@@ -203,22 +210,28 @@ class _Reader:
         )
         layout.boxes.append(box)
         if tag in ("li", "blockquote"):
-            nest = Nest(QUOTE, box.node) if tag != "li" else Nest(_marker(outer, attributes), outer.node)
+            nest = (
+                Nest(QUOTE, box.node) if tag != "li" else Nest(markers.next_in(outer, attributes), outer.node)
+            )
             box.nests = (*outer.nests[: MAX_NESTING - 1], nest)
         elif tag == "ol":
-            box.next_number = number(attributes, "start", 1)
+            markers.begin(box, node, attributes)
         elif tag == "table":
             self._tables.append(tables.Draft(attributes.get("role") == "presentation", len(layout.pictures)))
-        elif tag in ("tr", "td", "th") and self._tables:
-            self._tables[-1].open(tag, attributes)
+        elif tag == "tr" and self._tables:
+            self._tables[-1].open_row((node.parent or node).mem_id)
+        elif tag in _CELLS and self._tables:
+            self._tables[-1].open_cell = self._tables[-1].add_cell(tag, attributes)
 
-    def _close(self) -> None:
+    def _close(self, node: LexborNode) -> None:
         if self._runs:
             self._end_paragraph()
         box, layout = self._box, self._layout
         if box.tag == "table":
             self._end_table(self._tables.pop())
-        elif box.tag in ("td", "th") and self._tables:
+        elif box.tag in _CELLS and self._tables and (cell := self._tables[-1].open_cell):
+            if not (cell.blocks or self._tables[-1].holds_table) and node.first_child:
+                cell.icon = icons.in_cell(node)
             self._tables[-1].open_cell = None
         box.end = len(layout.blocks)
         if box.start == box.end:
@@ -230,6 +243,7 @@ class _Reader:
         """Put one block in place of those of its cells, if it holds data or numbered code."""
         box, layout = self._box, self._layout
         if self._tables:
+            self._tables[-1].holds_table = True
             self._tables[-1].is_layout |= len(layout.blocks) > box.start
         if not (table := tables.numbered_listing(draft, box) or tables.table(draft, box)):
             return
@@ -273,11 +287,3 @@ class _Reader:
         if self._tables:
             draft = self._tables[-1]
             (draft.open_cell.blocks if draft.open_cell else draft.captions).append(block)
-
-
-def _marker(owner: Box, item: Attributes) -> str:
-    if owner.tag != "ol":
-        return "- "
-    position = number(item, "value", owner.next_number)
-    owner.next_number = position + 1
-    return f"{position}. "

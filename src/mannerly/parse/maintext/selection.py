@@ -53,11 +53,15 @@ def shown(page: Page, dropped: set[int], images: bool = False) -> Layout:
     layout = attempt()
     # A page may be hidden until a script shows it, or lie in a <nav> that was never closed.
     for more in ({"hidden": True}, {"hidden": True, "navigation": True}):
-        if length(layout.blocks) < TINY:
+        if _is_tiny(layout):
             wider = attempt(**more)
             if not layout.blocks or _prose(wider) > _prose(layout) + 3 * TINY:
                 layout = wider
     return layout
+
+
+def _is_tiny(layout: Layout) -> bool:
+    return all(size < TINY for size in accumulate(len(block.text) for block in layout.blocks))
 
 
 def _prose(layout: Layout) -> int:
@@ -68,7 +72,7 @@ def _chosen(page: Page, declared: Declared, layout: Layout, model: "Model | None
     if boxes := generators.content(page, layout):
         return manual.whole(layout, boxes) or layout.within(boxes[-1])
     main = manual.marked_main(layout) or layout.boxes[0]
-    if length(layout.blocks) < TINY:
+    if _is_tiny(layout):
         return layout.within(main)
     if generators.is_named(page):
         return manual.whole(layout, [main]) or layout.within(main)

@@ -24,6 +24,8 @@ MAX_LABEL_LENGTH = 80
 MAX_GROWTH = 20
 """Slots in the grid for each cell in the markup. It bounds what spans and ragged rows can cost."""
 
+_TO_THE_END = 2**31
+
 
 @dataclass(slots=True)
 class Cell:
@@ -31,6 +33,12 @@ class Cell:
     columns: int
     rows: int
     blocks: list[Block] = field(default_factory=list)
+    icon: str = ""
+    """What it says if it has no text, such as the `alt` of a tick."""
+
+    @property
+    def is_filled(self) -> bool:
+        return bool(self.blocks or self.icon)
 
 
 @dataclass(slots=True)
@@ -42,16 +50,25 @@ class Draft:
     rows: list[list[Cell]] = field(default_factory=list)
     open_cell: Cell | None = None
     captions: list[Block] = field(default_factory=list)
+    holds_table: bool = False
+    _group: int = 0
+    _group_start: int = 0
 
-    def open(self, tag: str, attributes: Attributes) -> None:
-        """Begin a row or a cell."""
-        if tag == "tr" or not self.rows:
+    def open_row(self, group: int) -> None:
+        """`group` tells its `<thead>` or `<tbody>`, past which no cell spans."""
+        if group != self._group:
+            for left, row in enumerate(reversed(self.rows[self._group_start :]), 1):
+                for cell in row:
+                    cell.rows = min(cell.rows, left)
+            self._group, self._group_start = group, len(self.rows)
+        self.rows.append([])
+
+    def add_cell(self, tag: str, attributes: Attributes) -> Cell:
+        if not self.rows:
             self.rows.append([])
-        if tag != "tr":
-            self.open_cell = Cell(
-                tag == "th", number(attributes, "colspan", 1), number(attributes, "rowspan", 1)
-            )
-            self.rows[-1].append(self.open_cell)
+        rows = number(attributes, "rowspan", 1) or _TO_THE_END
+        self.rows[-1].append(cell := Cell(tag == "th", number(attributes, "colspan", 1), rows))
+        return cell
 
 
 def numbered_listing(draft: Draft, box: Box) -> Listing | None:
@@ -70,9 +87,9 @@ def table(draft: Draft, box: Box) -> Table | None:
     if _needs_lines(rows):
         _label(rows)
         return None
-    if not (grid := _place(rows)):
+    if not (grid := _place(draft.rows)):
         return None
-    grid = [row for row in grid if any(cell and cell.blocks for cell in row)]
+    grid = [row for row in grid if any(cell and cell.is_filled for cell in row)]
     text = "\n".join("\t".join(map(_text, row)) for row in grid)
     linked = sum(block.linked for row in rows for cell in row for block in cell.blocks)
     has_header = all(cell.is_header or not cell.blocks for cell in grid[0] if cell)
@@ -119,7 +136,8 @@ def _is_label(cell: Cell) -> bool:
 
 def _place(rows: list[list[Cell]]) -> list[list[Cell | None]] | None:
     """Each cell in its row and column, with None where a span covers a slot."""
-    max_width = MAX_GROWTH * sum(map(len, rows)) // len(rows)
+    max_width = MAX_GROWTH * sum(map(len, rows)) // sum(map(bool, rows))
+    max_span = max(MAX_GROWTH, *map(len, rows))
     covered_until: dict[int, int] = {}
     placed = []
     for y, cells in enumerate(rows):
@@ -127,15 +145,15 @@ def _place(rows: list[list[Cell]]) -> list[list[Cell | None]] | None:
         for cell in cells:
             while covered_until.get(len(row), 0) > y:
                 row.append(None)
-            width = min(max(1, cell.columns), MAX_GROWTH)
+            width = min(max(1, cell.columns), max_span)
             if cell.rows > 1:
                 covered_until |= dict.fromkeys(range(len(row), len(row) + width), y + cell.rows)
             row += [cell, *[None] * (width - 1)]
             if len(row) > max_width:
                 return None
         placed.append(row)
-    used = sorted({x for row in placed for x, cell in enumerate(row) if cell and cell.blocks})
-    return [[row[x] if x < len(row) else None for x in used] for row in placed] if used else None
+    used = sorted({x for row in placed for x, cell in enumerate(row) if cell and cell.is_filled})
+    return [[row[x] if x < len(row) else None for x in used] for row in placed if row] if used else None
 
 
 def _text(cell: Cell | None) -> str:
@@ -143,6 +161,8 @@ def _text(cell: Cell | None) -> str:
 
 
 def _runs(cell: Cell | None) -> list[Run]:
+    if cell and not cell.blocks:
+        return [(cell.icon, Look())]
     runs: list[Run] = []
     for block in cell.blocks if cell else ():
         runs += block.runs if isinstance(block, Paragraph) else [(block.text, Look(CODE))]

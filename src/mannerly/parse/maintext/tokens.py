@@ -36,7 +36,7 @@ _FOLDED = bytes.maketrans(
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def names(tag: str, said: str) -> tuple[tuple[str, ...], int]:
     """A box's tokens, and a bit for each of the `KINDS` among them."""
     found = dict.fromkeys([f"<{tag}>", *" ".join(_NAME.findall(said)).lower().split()])

@@ -25,6 +25,7 @@ NEVER_TEXT = set_of(_FOR_SCREEN_READERS, _ICONS, _LINKS_BESIDE_TEXT, _FORMULAS_A
 """Classes."""
 
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_NO_BOX = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _PANEL = re.compile(
     r"accordion|collaps|panel|faq|answer|toggle|spoiler|expand|(?<![a-z])tab(?!le)|read-?more", re.IGNORECASE
 )
@@ -35,6 +36,15 @@ _TEXT_WITH_BUTTONS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "dt", "p", "
 
 def is_never_text(classes: str) -> bool:
     return not NEVER_TEXT.isdisjoint(classes.split())
+
+
+def is_for_screen_readers(classes: str) -> bool:
+    return not set(classes.split()).isdisjoint(_FOR_SCREEN_READERS.split())
+
+
+def takes_room(attributes: Attributes) -> bool:
+    """Of an element that is not shown."""
+    return "hidden" not in attributes and not _NO_BOX.search(attributes.get("style") or "")
 
 
 def is_hidden(attributes: Attributes) -> bool:
@@ -57,7 +67,10 @@ def is_navigation(tag: str, attributes: Attributes, within: str) -> bool:
 
 
 def is_permalink(link: LexborNode) -> bool:
-    return link.text(deep=False, strip=True) in _PERMALINK_MARKS
+    """A mark and no more: "§ <span>5</span>" is a reference."""
+    return link.text(deep=False, strip=True) in _PERMALINK_MARKS and not any(
+        part.text(strip=True)[:1].isdigit() for part in link.iter()
+    )
 
 
 def is_citation(tag: str, attributes: Attributes) -> bool:
@@ -65,6 +78,8 @@ def is_citation(tag: str, attributes: Attributes) -> bool:
     return tag == "sup" and "reference" in (attributes.get("class") or "").split()
 
 
-def is_control(button: Attributes, within: str, around: str) -> bool:
+def is_control(button: LexborNode, within: str, around: str) -> bool:
     """A button is text only in a sentence, or as the question that unfolds an answer."""
-    return within not in _TEXT_WITH_BUTTONS and not _QUESTION.search(f"{button.get('class')} {around}")
+    if within in _TEXT_WITH_BUTTONS or _QUESTION.search(f"{button.attrs.get('class')} {around}"):
+        return False
+    return not all(side and (side.text_content or "").strip() for side in (button.prev, button.next))

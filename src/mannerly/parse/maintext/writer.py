@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mannerly.parse.maintext import escaping, inline
-from mannerly.parse.maintext.blocks import QUOTE, Block, Listing, Look, Nest, Paragraph, Table, level
+from mannerly.parse.maintext.blocks import BULLET, QUOTE, Block, Listing, Look, Nest, Paragraph, Table, level
 from mannerly.parse.maintext.inline import Resolve
 from mannerly.text import fence
 
@@ -85,11 +85,13 @@ def _continues_list(previous: tuple[Nest, ...], nests: tuple[Nest, ...], shared:
     if shared < len(previous):
         return previous[shared].owner == nests[shared].owner
     # CommonMark 5.2: only a list that starts at 1 may interrupt a paragraph.
-    return shared > 0 and nests[shared - 1].marker != QUOTE and nests[shared].marker in {"- ", "1. "}
+    return (
+        shared > 0 and nests[shared - 1].marker != QUOTE and nests[shared].marker.startswith((BULLET, "1. "))
+    )
 
 
 def _indent(nests: tuple[Nest, ...]) -> str:
-    return "".join(QUOTE if nest.marker == QUOTE else " " * len(nest.marker) for nest in nests)
+    return "".join(nest.indent for nest in nests)
 
 
 def _plain(block: Block) -> str:

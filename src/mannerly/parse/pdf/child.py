@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
 from dataclasses import asdict
 from io import BytesIO
 from typing import Any
@@ -13,10 +12,18 @@ from pypdf import PdfReader
 from pypdf.errors import PyPdfError
 from pypdf.generic import NullObject, StreamObject
 
-from mannerly.parse.pdf import MOST_CHARACTERS, MOST_MEMORY, MOST_PAGES, MOST_SECONDS, Pdf, Unreadable, xmp
-from mannerly.parse.pdf.layout import Line, page_text
-
-LONGEST_STAMP = 50
+from mannerly.parse.pdf import (
+    MOST_CHARACTERS,
+    MOST_MEMORY,
+    MOST_PAGES,
+    MOST_SECONDS,
+    Pdf,
+    Unreadable,
+    hyphens,
+    xmp,
+)
+from mannerly.parse.pdf.layout import is_only_stamped, page_text
+from mannerly.parse.pdf.lines import lines_of
 
 _MAY_COPY = 1 << 4  # ISO 32000-1, table 22
 _DAY = re.compile(r"(?:D:)?(\d{4})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
@@ -39,25 +46,49 @@ def _read(document: Any) -> Pdf:
     if len(document) > MOST_PAGES:
         raise Unreadable(f"it has more than {MOST_PAGES:,} pages")
     pages, scans, size = [], 0, 0
-    for page in document:
-        pages.append(page_text(list(_lines(page))))
-        scans += len(pages[-1]) < LONGEST_STAMP and _is_a_picture(page)
+    document.init_forms()
+    for number in range(len(document)):
+        lines = list(lines_of(page := _with_form_values(document, number)))
+        pages.append(page_text(lines))
+        scans += is_only_stamped(lines, page.get_height()) and _is_a_picture(page)
         page.close()
         if (size := size + len(pages[-1])) > MOST_CHARACTERS:
             raise Unreadable(f"it has more than {MOST_CHARACTERS:,} characters")
     title, author, created = (_fact(document, name) for name in ("Title", "Author", "CreationDate"))
     day = _DAY.match(created or "")
     return Pdf(
-        pages, scans, title, author, "-".join(day.groups()) if day else None, xmp.rights(_xmp(document))
+        hyphens.resolved(pages),
+        scans,
+        title,
+        author,
+        "-".join(day.groups()) if day else None,
+        xmp.rights(_xmp(document)),
     )
+
+
+def _with_form_values(document: Any, number: int) -> Any:
+    page = document[number]
+    if not document.formenv:
+        return page
+    page.flatten()
+    page.close()
+    return document[number]
 
 
 def _is_a_picture(page: Any) -> bool:
     width, height = page.get_size()
-    boxes = (image.get_bounds() for image in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
-    return bool(
-        sum((right - left) * (top - bottom) for left, bottom, right, top in boxes) > width * height / 2
-    )
+    images = page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])
+    return bool(sum(map(_area, images)) > width * height / 2)
+
+
+def _area(image: Any) -> float:
+    """On the page. Its bounds are in the units of the form objects that it lies in."""
+    left, bottom, right, top = image.get_bounds()
+    area: float = (right - left) * (top - bottom)
+    while image := image.container:
+        matrix = image.get_matrix()
+        area *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
+    return area
 
 
 def _fact(document: Any, name: str) -> str | None:
@@ -65,23 +96,6 @@ def _fact(document: Any, name: str) -> str | None:
         return " ".join(document.get_metadata_value(name).split()) or None
     except UnicodeDecodeError:
         return None
-
-
-def _lines(page: Any) -> Iterator[Line]:
-    """In the order in which the file draws them, which is how its maker laid out the columns."""
-    text_page, at = page.get_textpage(), 0
-    for text in text_page.get_text_range(errors="replace").split("\r\n"):
-        size = len(text.encode("utf-16-le")) // 2
-        places = (at + len(text) - len(text.lstrip()), at + size - 1 - len(text) + len(text.rstrip()))
-        at += size + 2
-        if text.strip():
-            first, last = (_box(text_page, place) for place in places)
-            yield Line(text, top=first[3], bottom=last[1], height=first[3] - first[1])
-
-
-def _box(text_page: Any, place: int) -> tuple[float, ...]:
-    index = pdfium.raw.FPDFText_GetCharIndexFromTextIndex(text_page, place)
-    return tuple(text_page.get_charbox(index, loose=True)) if index >= 0 else (0.0,) * 4
 
 
 def _xmp(document: Any) -> bytes:

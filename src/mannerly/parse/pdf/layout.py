@@ -6,13 +6,15 @@ from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
+from mannerly.parse.pdf.hyphens import BREAK
+
 PARAGRAPH_GAP = 0.25
 """In lines' heights, beyond the page's usual gap."""
 WIDEST_USUAL_GAP = 1.0
+LONGEST_STAMP = 50
+MARGIN = 0.1
 
 _LIGATURES = {0xFB00: "ff", 0xFB01: "fi", 0xFB02: "fl", 0xFB03: "ffi", 0xFB04: "ffl"}
-# PDFium joins a word that a hyphen broke over two lines, and leaves a mark there.
-_BREAK = re.compile("[\x02\ufffe]")
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\uffff]")
 
 
@@ -31,11 +33,10 @@ def page_text(lines: Sequence[Line]) -> str:
     # A step up the page is the start of another column.
     breaks = ["\n\n" if gap > usual + PARAGRAPH_GAP or gap < -2 else "\n" for gap in gaps]
     text = "".join(before + line.text.strip() for before, line in zip(["", *breaks], lines, strict=False))
-    return _UNSEEN.sub("", _BREAK.sub(_hyphen, text)).translate(_LIGATURES)
+    return _UNSEEN.sub("", text.replace("\x02", BREAK)).translate(_LIGATURES)
 
 
-def _hyphen(mark: re.Match[str]) -> str:
-    """It stays before a capital or a digit, as in "Rhine-Main" and "UTF-8"."""
-    after = mark.string[mark.end() : mark.end() + 1]
-    before = mark.string[mark.start() - 1 : mark.start()]
-    return "" if after.islower() or (after.isupper() and before.isupper()) else "-"
+def is_only_stamped(lines: Sequence[Line], page_height: float) -> bool:
+    """Whether it has next to no text, or none outside the margins where courts and libraries stamp a scan."""
+    inside = (line for line in lines if MARGIN < line.bottom / max(page_height, 1) < 1 - MARGIN)
+    return sum(len(line.text.strip()) for line in inside) < LONGEST_STAMP
