@@ -1,4 +1,4 @@
-"""CPU time per page, beside the peers, on three sites behind nginx.
+"""CPU time per page, beside the peers, on three sites behind nginx, and from URL to Markdown.
 
 It needs nginx, and Debian's python3.11-doc. The peers are installed in .venv/peers.
 """
@@ -10,13 +10,13 @@ from pathlib import Path
 
 import trustme
 from rig import chart, crawlers, pages
-from rig.meter import cost
+from rig.meter import MANNERLY, cost
 from rig.output import heading, lines_in, row, scratch
 
 from support.servers import Nginx, free_port
 
 PAGES = 5000
-LONG_RUN = 60
+LONG_RUN = 30
 """A run of this many CPU seconds is not repeated."""
 DOCS = Path("/usr/share/doc/python3.11/html")
 
@@ -26,6 +26,15 @@ CRAWLERS = {
     "Scrapy, tuned": lambda url: crawlers.scrapy(url, "tuned"),
     "Crawlee": lambda url: crawlers.crawlee(url, "usual"),
     "Bare loop": crawlers.bare_loop,
+}
+TRIALS = {
+    "plain": CRAWLERS,
+    "tls": {name: CRAWLERS[name] for name in ("Mannerly", "Scrapy, tuned")},
+    "docs": CRAWLERS,
+    "markdown": {
+        "Mannerly": crawlers.mannerly_markdown,
+        "Scrapy": lambda url: crawlers.scrapy(url, "markdown"),
+    },
 }
 
 
@@ -42,7 +51,7 @@ def sites():
             starts = {
                 "plain": made.url + pages.path(0),
                 "tls": f"https://127.0.0.1:{port}{pages.path(0)}",
-                "docs": f"{docs.url}/index.html",
+                **dict.fromkeys(("docs", "markdown"), f"{docs.url}/index.html"),
             }
             yield starts, {"SSL_CERT_FILE": str(folder / "ca.pem")}
 
@@ -57,7 +66,7 @@ def once(command, variables):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sites", nargs="+", default=["plain", "tls", "docs"])
+    parser.add_argument("--sites", nargs="+", default=list(TRIALS), choices=TRIALS)
     parser.add_argument("--crawlers", nargs="+", default=list(CRAWLERS), choices=CRAWLERS)
     parser.add_argument("--runs", type=int, default=3, help="the median is taken")
     parser.add_argument("--chart", type=Path, help="draw the plain site's figures in this SVG file")
@@ -65,16 +74,19 @@ def main():
     heading("Site", "Crawler", "Rows", "CPU ms a page", "Each run", "Times the first's", "Peak MB")
     with sites() as (starts, variables):
         for site in options.sites:
-            runs = {name: [] for name in options.crawlers}
-            for name in options.crawlers * options.runs:
+            runs = {name: [] for name in options.crawlers if name in TRIALS[site]}
+            for name in [*runs] * options.runs:
                 if not runs[name] or runs[name][0][-1] < LONG_RUN:
-                    runs[name].append(once(CRAWLERS[name](starts[site]), variables))
+                    runs[name].append(once(TRIALS[site][name](starts[site]), variables))
             first = None
             for name, results in runs.items():
                 rows, ms, megabytes, _ = map(statistics.median, zip(*results, strict=True))
                 first, each = first or ms, ", ".join(f"{result[1]:.1f}" for result in results)
                 row(site, name, f"{rows:,.0f}", f"{ms:.1f}", each, f"{ms / first:.1f}", f"{megabytes:.0f}")
                 drawn.setdefault(name, ms)
+    with scratch() as folder:
+        helps = [cost(*MANNERLY, "--help", folder=folder).seconds for _ in range(5)]
+    print(f"\n`mannerly --help` takes {statistics.median(helps):.2f} s.")
     if options.chart:
         title = f"CPU time per page: {PAGES:,} pages of 30 KB, 50 links each"
         options.chart.write_text(chart.bars(title, drawn, marked="Mannerly", unit="ms"))

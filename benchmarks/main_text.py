@@ -13,14 +13,18 @@ import lzma
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from io import BytesIO
 from pathlib import Path
 from statistics import mean
 
 import trafilatura
 from markdown_it import MarkdownIt
 from resiliparse.extract.html2text import extract_plain_text
+from rig.meter import MANNERLY, cost
+from rig.output import scratch
 from selectolax.lexbor import LexborHTMLParser
+from warcio import StatusAndHeaders, WARCWriter
 
 from mannerly.parse import maintext
 from mannerly.parse.html import Page
@@ -114,19 +118,45 @@ def word_f1(text: str, truth: str) -> float:
     return 2 * (found & wanted).total() / (found.total() + wanted.total()) if found or wanted else 1.0
 
 
+def cases(file: Path) -> Iterator[dict]:
+    with (lzma.open if file.suffix == ".xz" else open)(file, "rb") as lines:
+        yield from map(json.loads, lines)
+
+
+def export_seconds(file: Path) -> float:
+    """The CPU time of `export --text`, with its start and the reading of the store, on one core."""
+    headers = StatusAndHeaders("200 OK", [("Content-Type", "text/html; charset=utf-8")], "HTTP/1.1")
+    with scratch() as folder:
+        with (folder / "pages.warc").open("wb") as archive:
+            writer = WARCWriter(archive, gzip=False)
+            for case in cases(file):
+                body = BytesIO(case["html"].encode())
+                writer.write_record(
+                    writer.create_warc_record(case["url"], "response", body, http_headers=headers)
+                )
+        cost(*MANNERLY, "crawl", "pages.warc", folder=folder)
+        spent = cost(
+            *MANNERLY, "export", "--text", "plain", "--workers", 1, "-o", "rows.jsonl", folder=folder
+        )
+        if spent.code:
+            raise SystemExit((folder / "output.log").read_text()[-3000:])
+    return spent.cpu
+
+
 def pages(file: Path) -> None:
     """The extractors take turns at each page, so a busy moment costs them alike."""
     seconds = dict.fromkeys(EXTRACTORS, 0.0)
     scores: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in EXTRACTORS}
-    with (lzma.open if file.suffix == ".xz" else open)(file, "rb") as lines:
-        for case in map(json.loads, lines):
-            for name, extract in EXTRACTORS.items():
-                started = time.thread_time()
-                text = extract(case["html"], case["url"], False)
-                seconds[name] += time.thread_time() - started
-                score = word_f1(text, case["text"] or "")
-                scores[name][case["kind"]].append(score)
-                scores[name]["ALL"].append(score)
+    for case in cases(file):
+        for name, extract in EXTRACTORS.items():
+            started = time.thread_time()
+            text = extract(case["html"], case["url"], False)
+            seconds[name] += time.thread_time() - started
+            score = word_f1(text, case["text"] or "")
+            scores[name][case["kind"]].append(score)
+            scores[name]["ALL"].append(score)
+    export = export_seconds(file)
+    print(f"A whole export takes {export / seconds['trafilatura']:.2f} of trafilatura's CPU time.")
     for name, kinds in scores.items():
         shown = [f"{kind} {mean(values):.3f}" for kind, values in sorted(kinds.items()) if name != "mannerly"]
         print(f"{name:12} {seconds[name] * 1000 / len(kinds['ALL']):5.1f} ms a page", *shown, sep="  ")

@@ -1,4 +1,4 @@
-"""Scrapy on one site: `with_scrapy.py URL usual|tuned|polite`."""
+"""Scrapy on one site: `with_scrapy.py URL usual|tuned|polite|markdown`."""
 
 import sys
 from urllib.parse import urljoin
@@ -22,6 +22,7 @@ COMMON = {
 FLAT_OUT = {"CONCURRENT_REQUESTS": 32, "CONCURRENT_REQUESTS_PER_DOMAIN": 32}
 SETTINGS = {
     "usual": FLAT_OUT,
+    "markdown": FLAT_OUT,
     "tuned": FLAT_OUT | {"COOKIES_ENABLED": False, "ROBOTSTXT_OBEY": False, "REFERER_ENABLED": False},
     # What `scrapy startproject` writes, with AutoThrottle and a folder to resume from.
     "polite": {
@@ -39,10 +40,21 @@ class Usual(scrapy.Spider):
     name, start_urls, links = "usual", (START,), LinkExtractor()
 
     def parse(self, response):
-        yield {"url": response.url, "title": response.css("title::text").get()}
+        yield self.row(response)
         for link in self.links.extract_links(response):
             if link.url.startswith(FOLDER):
                 yield scrapy.Request(link.url.partition("#")[0])
+
+    def row(self, response):
+        return {"url": response.url, "title": response.css("title::text").get()}
+
+
+class Markdown(Usual):
+    def row(self, response):
+        from trafilatura import extract
+
+        text = extract(response.text, url=response.url, include_comments=False, output_format="markdown")
+        return super().row(response) | {"text": text}
 
 
 class Tuned(scrapy.Spider):
@@ -64,5 +76,5 @@ class Tuned(scrapy.Spider):
 
 
 process = CrawlerProcess(COMMON | SETTINGS[MANNER])
-process.crawl(Tuned if MANNER == "tuned" else Usual)
+process.crawl({"tuned": Tuned, "markdown": Markdown}.get(MANNER, Usual))
 process.start()

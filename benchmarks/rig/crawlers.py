@@ -1,5 +1,6 @@
 """The command that has each crawler write the URL and title of a site's pages to rows.jsonl."""
 
+import shlex
 import subprocess
 import sys
 import time
@@ -28,6 +29,14 @@ def peers_python():
 
 def mannerly(url, *flags):
     return (*MANNERLY, "crawl", url, "--output", ROWS, *flags)
+
+
+def mannerly_markdown(url):
+    steps = (
+        (*MANNERLY, "crawl", url, *FLAT_OUT),
+        (*MANNERLY, "export", "--text", "markdown", "--output", ROWS),
+    )
+    return ("sh", "-c", " && ".join(map(shlex.join, steps)))
 
 
 def scrapy(url, manner):
