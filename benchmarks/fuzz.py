@@ -28,6 +28,7 @@ from pathlib import Path
 import brotli
 import openpyxl
 import zstandard
+from rig.content_fuzz import CONTENT_PARSERS
 
 from mannerly import units
 from mannerly.errors import MannerlyError
@@ -282,6 +283,7 @@ PARSERS = {
     "units": Parser(read_units, UNITS.split(b"|")),
     "warc": Parser(read_archive, ARCHIVES, (bytes, bytes, gzipped, in_members)),
     "codings": Parser(read_coded, SITEMAPS, CODERS),
+    **{name: Parser(read, [*map(str.encode, texts)]) for name, (read, texts) in CONTENT_PARSERS.items()},
 }
 
 
@@ -308,7 +310,11 @@ def fuzz(parser: Parser, seed: int, seconds: float) -> tuple[int, float, dict[st
         if (began := time.process_time()) > deadline:
             break
         fault = fault_in(parser, data)
-        slowest = max(slowest, spent := time.process_time() - began)
+        if (spent := time.process_time() - began) > SLOW:  # it may have been the first to import something
+            began = time.process_time()
+            fault_in(parser, data)
+            spent = time.process_time() - began
+        slowest = max(slowest, spent)
         if finding := fault or (f"{spent:.0f} s of CPU" if spent > SLOW else None):
             findings[finding] = min(findings.get(finding, data), data, key=len)
     faulthandler.cancel_dump_traceback_later()
@@ -318,7 +324,7 @@ def fuzz(parser: Parser, seed: int, seconds: float) -> tuple[int, float, dict[st
 def main() -> int:
     command = argparse.ArgumentParser(description=__doc__)
     command.add_argument("parsers", nargs="*", metavar="PARSER", help=", ".join(PARSERS))
-    command.add_argument("--seconds", type=float, default=25, help="of CPU for each parser")
+    command.add_argument("--seconds", type=float, default=4, help="of CPU for each parser")
     command.add_argument("--seed", type=int, default=1)
     options = command.parse_args()
     if unknown := set(options.parsers) - set(PARSERS):

@@ -1,3 +1,5 @@
+from zoneinfo import ZoneInfoNotFoundError
+
 import pytest
 
 from mannerly.parse.dates import parse_date
@@ -75,3 +77,25 @@ def test_the_pages_language_comes_first():
         "2025-11-03",
         "2025-10-03",
     ]
+
+
+@pytest.mark.parametrize(
+    ("zone", "offset"),
+    [("IST", ""), ("BST", ""), ("ET", ""), ("PDT", "-07:00"), ("GMT+2", "+02:00"), ("+0530", "+05:30")],
+)
+def test_only_a_zone_with_one_meaning_gives_an_offset(zone, offset):
+    assert parse_date(f"3 July 2025 10:00 {zone}") == f"2025-07-03T10:00:00{offset}"
+
+
+def test_a_year_of_another_calendar_is_refused():
+    with pytest.raises(ValueError, match="Thai or Persian"):
+        parse_date("3 มีนาคม 2568", None, "th")
+
+
+def test_a_machine_whose_zone_has_no_name_reads_dates(monkeypatch):
+    def unknown():
+        raise ZoneInfoNotFoundError("JST-9")
+
+    monkeypatch.setattr("dateparser.utils.get_localzone", unknown)
+    assert parse_date("9 July 2025 10:00") == "2025-07-09T10:00:00"
+    assert parse_date("9 July 2025 10:00 CEST") == "2025-07-09T10:00:00+02:00"

@@ -185,6 +185,7 @@ def test_xml_that_is_cut_gives_its_whole_items_and_says_so():
         ('{ xpath = "//td" }', 'start it with ".//"'),
         ('{ css = "a", xpath = "a" }', "exactly one of"),
         ('{ css = "a", regex = "(" }', "not a regular expression"),
+        ('{ css = "a", regex = "(?:(?:ab{100}){100}){1000}" }', "more than 100,000"),
         (r'{ css = "a", regex = "\bword" }', "single quotes"),
         ('{ css = "a", format = "%d/%m/%Y" }', 'add type = "date"'),
         ('{ css = "a", type = "date", format = "DD/MM/YYYY" }', "strptime"),

@@ -21,7 +21,7 @@ def talk(cli, site, tmp_path):
     async def run(script):
         args = ["-m", "mannerly", "mcp", "--hosts", site.host, "--rate", "unlimited"]
         server = StdioServerParameters(command=sys.executable, args=args, env=dict(os.environ), cwd=tmp_path)
-        async with stdio_client(server, sys.__stderr__) as streams, ClientSession(*streams) as session:
+        async with stdio_client(server, errors) as streams, ClientSession(*streams) as session:
             await session.initialize()
 
             async def fetch(url, **more):
@@ -30,7 +30,8 @@ def talk(cli, site, tmp_path):
 
             return await script(fetch)
 
-    return lambda script: asyncio.run(run(script))
+    with (tmp_path / "stderr").open("w") as errors:
+        yield lambda script: asyncio.run(run(script))
 
 
 def test_long_text_comes_in_parts_with_its_terms_for_one_request(site, talk):
@@ -82,12 +83,15 @@ def test_no_way_leads_an_agent_to_a_private_host_that_is_not_listed(site, new_si
     assert crawled.log == unknown.log == []
 
 
-def test_a_private_address_from_an_agent_is_refused_before_it_becomes_a_request(new_site, talk, cli):
+def test_a_private_address_from_an_agent_is_refused_before_it_becomes_a_request(
+    new_site, talk, cli, tmp_path
+):
     async def script(fetch):
         return await fetch(new_site().url)
 
     assert re.match("ERROR .*a private address that the job does not name", talk(script))
     assert cli("audit").out == ""
+    assert "not in --hosts" in (tmp_path / "stderr").read_text()
 
 
 def test_hosts_takes_no_glob(cli):

@@ -5,7 +5,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfoNotFoundError
 
+from mannerly.regexes import lazy_regex
 from mannerly.text import shortened
 
 if TYPE_CHECKING:
@@ -16,12 +18,17 @@ LANGUAGES = "en de fr es it pt nl ru pl tr sv da nb fi cs hu ro el uk zh ja ko a
 """Month names are read in these, after the page's own language."""
 UNIX = "unix"
 
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9].*)?")
-_YEAR = re.compile(r"(?<![\d:+])(?<!\d:\d\d-)(?<!\d:\d\d -)\d{4}(?!\d)")  # and no zone's offset
-_CLOCK = re.compile(
-    r"\d\d?[:h]\d\d(?::\d\d(?:\.\d+)?)?(?: ?[-+]\d\d:?\d\d)?|\b\d\d? ?[ap]\.?m\b", re.IGNORECASE
+_ISO = lazy_regex(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9].*)?")
+_YEAR = lazy_regex(r"(?<![\d:+])(?<!\d:\d\d-)(?<!\d:\d\d -)\d{4}(?!\d)")  # and no zone's offset
+_CLOCK = lazy_regex(
+    r"\d\d?[:h]\d\d(?::\d\d(?:\.\d+)?)?(?: ?[-+]\d\d:?\d\d)?|\b\d\d? ?[ap]\.?m\b"
+    r"|\b(?:GMT|UTC) ?[-+]\d\d?(?::?\d\d)?",
+    re.IGNORECASE,
 )
-_HOUR = re.compile("%[HIXc]")
+# Other names have two meanings, as IST and CST do, or change with the season, as ET does.
+_CERTAIN_ZONE = lazy_regex(r"UTC?\b.*|GMT.*|Z|[EPM][SD]T|CDT|[CEW]ES?T|[JKH]ST|MSK|AE[SD]T|NZ[SD]T|HKT|SGT")
+_HOUR = lazy_regex("%[HIXc]")
+_NO_DATE = "is not a date with a day, a month and a year"
 _EARLIEST_MILLISECONDS = 10**11  # in 1973; as seconds, it would be past the year 5000
 
 
@@ -64,14 +71,21 @@ def _by_itself(text: str, language: str | None) -> str:
         raise ValueError("holds more than one date; select the element that has just one, or add a regex")
     if not years and len(re.findall(r"\d+", text)) > 1:
         raise ValueError('has no year in full; set a format, like "%d/%m/%y"')
-    first, second = (_read(text, language, order) for order in ("DMY", "MDY"))
+    if not years:
+        raise ValueError(_NO_DATE)
+    if (language or "")[:2].lower() in ("th", "fa") and not 1600 < int(years[0]) < 2400:
+        raise ValueError("has a year of the Thai or Persian calendar; take it as text")
+    first = _read(text, language, "DMY")
     is_swapped = re.search(r"\d{4}[-/.](?:1[3-9]|[23]\d)[-/.]", text)  # after a year, the month comes first
-    if is_swapped or not (years and first.date_obj and _uses_every_number(text, first)):
-        raise ValueError("is not a date with a day, a month and a year")
-    if second.date_obj and second.date_obj != first.date_obj:
+    if is_swapped or not (first.date_obj and _uses_every_number(text, first)):
+        raise ValueError(_NO_DATE)
+    has_month_in_digits = len(re.findall(r"\d+", _CLOCK.sub(" ", text))) > 2
+    if has_month_in_digits and _read(text, language, "MDY").date_obj not in (None, first.date_obj):
         mark = next(iter(re.findall(r"\d([./-])\d", text)), "/")
         raise ValueError(f'is ambiguous; set format = "%d{mark}%m{mark}%Y" or format = "%m{mark}%d{mark}%Y"')
     moment: datetime = first.date_obj
+    if not _CERTAIN_ZONE.fullmatch((moment.tzname() or "").upper()):
+        moment = moment.replace(tzinfo=None)
     return (moment if first.period == "time" else moment.date()).isoformat()
 
 
@@ -103,14 +117,20 @@ def _by_format(text: str, form: str, language: str | None) -> str:
 
 
 def _read(text: str, language: str | None, order: str | None, form: str | None = None) -> "DateData":
+    """Only in "local" time does the library keep a text's own zone. For any other text, that reads $TZ."""
     try:
-        return _parser(language, order).get_date_data(text, [form] if form else None)
+        read = _parser(language, order, "UTC").get_date_data(text, [form] if form else None)
+        if read.date_obj and read.date_obj.tzinfo:
+            return _parser(language, order, "local").get_date_data(text, [form] if form else None)
     except (ValueError, OverflowError):
         raise ValueError("is not a date") from None
+    except ZoneInfoNotFoundError:
+        raise ValueError("cannot be read with this value of $TZ; set one like Europe/Paris") from None
+    return read
 
 
 @lru_cache(maxsize=64)
-def _parser(language: str | None, order: str | None) -> "DateDataParser":
+def _parser(language: str | None, order: str | None, zone: str) -> "DateDataParser":
     """Nothing is filled in from today, so a stored page always gives the same value."""
     from dateparser.data.languages_info import language_order
     from dateparser.date import DateDataParser
@@ -125,4 +145,4 @@ def _parser(language: str | None, order: str | None) -> "DateDataParser":
         "IGNORE_SURROUNDING_TEXT": True,
     }
     settings = by_order if order else {"PARSERS": ["custom-formats"]}
-    return DateDataParser(languages, use_given_order=True, settings=settings)
+    return DateDataParser(languages, use_given_order=True, settings=settings | {"TIMEZONE": zone})

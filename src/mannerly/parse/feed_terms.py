@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mannerly.parse.xml_repair import root_of
+
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
@@ -14,12 +16,12 @@ def terms_of_entries(feed: str, count: int) -> list[bytes]:
     """An RSL document for each of the `count` entries, or nothing. `feed` starts at its root element."""
     if _NAMESPACE not in feed:
         return [b""] * count
-    from lxml import etree
-
-    root = etree.fromstring(feed.encode(), etree.XMLParser(recover=True, resolve_entities=False))
-    entries = [] if root is None else list(root.iter("{*}item", "{*}entry"))
+    root = root_of(feed.encode())
+    if root is None:
+        return [b""] * count
+    entries = list(root.iter("{*}item", "{*}entry"))
     if len(entries) != count:  # broken markup: nothing tells whose terms are whose, so their `url` decides
-        return [_document(() if root is None else root.iter(_CONTENT))] * count
+        return [_document(root.iter(_CONTENT))] * count
     of_feed = _document([*root.iterfind(_CONTENT), *root.iterfind(f"{{*}}channel/{_CONTENT}")])
     return [_document(_of_page(entry)) or of_feed for entry in entries]
 

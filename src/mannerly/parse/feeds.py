@@ -14,19 +14,22 @@ from mannerly.parse.entries import CUT_SHORT, Entry, names_no_page, unreadable, 
 from mannerly.parse.feed_terms import terms_of_entries
 from mannerly.parse.loose_json import read_loose_json
 from mannerly.parse.script_warnings import without_warnings
+from mannerly.regexes import lazy_regex
 
 NO_FEED = "it is no feed"
 
-_ROOT = re.compile(r"<((?:[\w.-]++:)?(?:rss|feed|rdf))(?:[\s/][^<>]*+)?>", re.IGNORECASE)
-_ENTRY = re.compile(r"<(?:atom:)?(?:item|entry)(?:\s[^<>]*+)?(?<!/)>")
-_ID_THAT_IS_NO_URL = re.compile(r"<(guid|id)(?:\s[^<>]*+)?(?<!/)>(?!\s*+https?://)")
+_ROOT = lazy_regex(r"<((?:[\w.-]++:)?(?:rss|feed|rdf))(?:[\s/][^<>]*+)?>", re.IGNORECASE)
+_ENTRY = lazy_regex(r"<(?:atom:)?(?:item|entry)(?:\s[^<>]*+)?(?<!/)>")
+_ID_THAT_IS_NO_URL = lazy_regex(r"<(guid|id)(?:\s[^<>]*+)?(?<!/)>(?!\s*+https?://)")
+# feedparser raises an error over a blank in one.
+_NAMESPACE = lazy_regex(r"""\sxmlns(?::[^\s=<>]*+)?\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')""")
 # The lenient parser would read the "&copy" of "?a=1&copy=2" as an entity, and stumbles over impossible ones.
-_BARE_AMPERSAND = re.compile(
+_BARE_AMPERSAND = lazy_regex(
     r"&(?![A-Za-z]\w*+;|#(?:3[2-9]|[4-9][0-9]|0?[0-9]{3,4}|0[0-9]{2});"
     r"|#x(?!0*[Dd][89A-Fa-f]..;)[0-9A-Fa-f]{1,4};)"
 )
 # One that is left open must not swallow the entries after it.
-_CDATA_OR_COMMENT = re.compile(
+_CDATA_OR_COMMENT = lazy_regex(
     r"<!\[CDATA\[(?P<text>(?:[^\]<]++|(?!\]\]>|</(?:item|entry)>\s*+<(?:item|entry|/channel|/feed)\b).)*+)"
     r"(?P<closed>\]\]>)?|<!--(?:(?:(?!<!--|-->).)*+-->)?",
     re.DOTALL,
@@ -95,6 +98,7 @@ def _xml_feed(text: str, url: str) -> Feed:
     # Starting at the root leaves any DTD behind, and with it every entity that could be expanded or fetched.
     document = _BARE_AMPERSAND.sub("&amp;", _CDATA_OR_COMMENT.sub(_as_text, text[root.start() :]))
     document = _ID_THAT_IS_NO_URL.sub(r'<\1 isPermaLink="false">', document)
+    document = _NAMESPACE.sub(lambda found: f" {''.join(found[0].split())}", document)
     parsed = feedparser.parse(
         BytesIO(document.encode()),  # it would fetch a string, and open bytes as a file name
         response_headers={"content-type": "application/xml; charset=utf-8", "content-location": url},

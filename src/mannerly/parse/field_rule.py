@@ -1,6 +1,7 @@
 """A field's rule, and the way from its matches to its value: the regex, then the type, then the default."""
 
 import json
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,12 +12,17 @@ from typing import TYPE_CHECKING, Literal
 from mannerly.parse.dates import parse_date
 from mannerly.parse.numbers import parse_number
 from mannerly.parse.selectors import Use
+from mannerly.regexes import lazy_regex
 
 if TYPE_CHECKING:
     from regex import Pattern
 
 MAX_REGEX_SECONDS = 2.0
 """Of CPU time, for one field on one page."""
+MOST_REPEATS = 100_000
+"""The library writes out each repeat that must be, and nothing stops it while it compiles."""
+
+_LEAST_COUNT = lazy_regex(r"(\)\s*)?\{\s*([0-9]{1,12})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +123,10 @@ def check_regex(regex: str) -> str:
     """`regex`, or ValueError if it is none."""
     from regex import error
 
+    counts = _LEAST_COUNT.findall(regex)
+    of_groups = math.prod(int(count) or 1 for is_group, count in counts if is_group)
+    if of_groups * max(sum(int(count) for is_group, count in counts if not is_group), 1) > MOST_REPEATS:
+        raise ValueError(f"has counts in braces that come to more than {MOST_REPEATS:,}; use + or {{1,n}}")
     try:
         compiled(regex)
     except (error, RecursionError, OverflowError, ValueError, KeyError) as flaw:

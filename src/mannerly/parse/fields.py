@@ -51,6 +51,10 @@ class Extractor:
                 if problem:
                     record.problems[rule.name] = problem
             yield record
+        if (
+            not reading.items and isinstance(document, XmlDocument) and document.loss
+        ):  # broken before any item
+            yield Record(dict.fromkeys(self.names), dict.fromkeys(self.names, document.loss))
 
     def items(self, document: Content) -> list[str]:
         """A text for each match of `each`, the same whenever the same item is served again."""
@@ -61,7 +65,7 @@ class Extractor:
         tree = _tree_of(document)
         return [
             json.dumps([record.values, tree.signature(item)])
-            for item, record in zip(self._items(document), self.records(document), strict=True)
+            for item, record in zip(self._items(document), self.records(document), strict=False)
         ]
 
     def _items(self, document: Content) -> Sequence[object]:

@@ -1,15 +1,13 @@
-"""An XML answer, for selectors. No DTD is read, so no entity is fetched or expanded."""
+"""An XML response, for selectors."""
 
-import re
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from html import escape
-from html.entities import html5
 from typing import TYPE_CHECKING, Any, Literal
 
 from mannerly.parse import urls
-from mannerly.parse.charsets import decode
-from mannerly.parse.script_warnings import without_warnings
 from mannerly.parse.selectors import Selector, Use, attribute_value
+from mannerly.parse.xml_repair import recover, repaired
 from mannerly.regexes import lazy_regex
 
 if TYPE_CHECKING:
@@ -17,10 +15,7 @@ if TYPE_CHECKING:
 else:
     Element = Any
 
-NOT_IN_XML = lazy_regex(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-_PROLOG = lazy_regex(r"(?:[^<]++|<\?.*?>|<!--.*?-->|<!(?i:doctype)[^>\[]*+(?:\[.*?\]\s*)?>)*+", re.DOTALL)
-_CDATA_OR_AMPERSAND = lazy_regex(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|&#\w++;)|&(\w++;)?", re.DOTALL)
+_TOO_SLOW = "a selector took too long among so many siblings; write one without ~, + or :nth-child"
 _PREFIX = lazy_regex(r"([A-Za-z_][\w.-]*+):(?!:)")
 _REGULAR_EXPRESSIONS = {"re": "http://exslt.org/regular-expressions"}
 
@@ -33,13 +28,11 @@ class XmlDocument:
 
     def __init__(self, body: bytes, url: str, content_type: str = "") -> None:
         """Raises ValueError if no element can be read."""
-        text = without_warnings(decode(body, content_type, html=False)[0])
-        prolog = _PROLOG.match(text)
-        text = NOT_IN_XML.sub("", text[prolog.end() if prolog else 0 :])
-        self._url, self.source = url, _CDATA_OR_AMPERSAND.sub(_escaped, text).encode()
+        self._url, self.source = url, repaired(body, content_type)
         self.root, self.loss = parse_xml(self.source)
         """Why a part of it may be missing."""
         self._prefixes = prefixes_in(self.root)
+        self._stopped: set[str] = set()
 
     @cached_property
     def elements(self) -> list[Element]:
@@ -50,8 +43,22 @@ class XmlDocument:
 
     def select(self, css: str, within: Element) -> list[Element]:
         path = _as_xpath(css)
+        if "-sibling::" in path:
+            return self._select_in_time(path, within)
         found: Any = within.xpath(path, namespaces=namespaces_for(path, self._prefixes))
         return list(found)
+
+    def _select_in_time(self, path: str, within: Element) -> list[Element]:
+        """Among n siblings, libxml2 may take n³ steps."""
+        from mannerly.parse.xpath import xpath_positions
+
+        if path not in self._stopped:
+            try:
+                return [self.elements[at] for at in xpath_positions(self, path, self.position(within))]
+            except ValueError:
+                self._stopped.add(path)
+                self.loss = self.loss or _TOO_SLOW
+        raise ValueError(_TOO_SLOW)
 
     def value(self, node: Element, selector: Selector, use: Use) -> str | None:
         from lxml import etree
@@ -84,22 +91,15 @@ class XmlDocument:
 
 
 def parse_xml(source: bytes) -> tuple[Element, str | None]:
-    """The root of a document in UTF-8, and its first flaw. Raises ValueError if it has no root."""
-    from lxml import etree
-
-    parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
-    try:
-        root = etree.fromstring(source, parser)
-    except etree.XMLSyntaxError:
-        root = None
+    """The root of a repaired document, and its first flaw. Raises ValueError if it has no root."""
+    root, flaw = recover(source)
     if root is None:
         raise ValueError("it is not XML")
     for element in root.iter("*"):
         if element.prefix is None and element.tag.startswith("{"):
-            element.tag = element.tag.rpartition("}")[2]
-    errors: Any = parser.error_log
-    flaw = next(iter(errors.filter_from_fatals()), None)
-    return root, flaw and f"the XML is broken, so rows may be lost: {flaw.message.strip()[:100]}"
+            with suppress(ValueError):  # broken markup leaves names that cannot be set
+                element.tag = element.tag.rpartition("}")[2]
+    return root, flaw and f"the XML is broken, so rows may be lost: {flaw[:100]}"
 
 
 def prefixes_in(root: Element) -> dict[str, str]:
@@ -125,8 +125,3 @@ def _as_xpath(css: str) -> str:
         return GenericTranslator().css_to_xpath(css.replace("\\:", "|"))
     except SelectorError:
         raise ValueError(f"XML cannot be searched with {css!r}; use xpath") from None
-
-
-def _escaped(found: re.Match[str]) -> str:
-    """A bare ampersand or an entity of HTML, as XML has it."""
-    return found[1] or escape(html5.get(found[2] or "", found[0]))

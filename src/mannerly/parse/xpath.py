@@ -73,6 +73,12 @@ def xpath_values(tree: Tree[_Node], xpath: str, items: Sequence[_Node], use: Use
     return [list(map(value_of, matches)) for matches in _searcher(os.getpid()).ask(query)]
 
 
+def xpath_positions(tree: Tree[_Node], xpath: str, context: int) -> list[int]:
+    """Of the elements that it matches. Raises ValueError, as `xpath_values` does."""
+    [matches] = _searcher(os.getpid()).ask(Query(tree.syntax, tree.source, xpath, [context], MAX_SECONDS))
+    return [match.position for match in matches if match.position is not None]
+
+
 class _Searcher:
     """The process ends itself when its time is up, or when its input closes."""
 

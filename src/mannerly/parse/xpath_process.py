@@ -13,7 +13,8 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from mannerly.parse import markup
-from mannerly.parse.xml import NOT_IN_XML, namespaces_for, parse_xml, prefixes_in
+from mannerly.parse.xml import namespaces_for, parse_xml, prefixes_in
+from mannerly.parse.xml_repair import NOT_IN_XML
 from mannerly.parse.xpath import Match, Query
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]*")

@@ -1,6 +1,7 @@
 """A Model Context Protocol server with one tool, `fetch`."""
 
 import asyncio
+import logging
 import threading
 import time
 from contextlib import closing
@@ -31,6 +32,8 @@ USUAL_LENGTH = 20_000
 LONGEST = 200_000
 KEPT_PAGES = 8
 KEPT_SECONDS = 600
+
+log = logging.getLogger("mannerly")
 
 
 def serve(job: Job, store: str | None, settings: Settings) -> None:
@@ -110,9 +113,13 @@ class _Pages:
         return page
 
     def _refuse_private(self, call: Call) -> None:
-        """As a crawl skips such a link: the gate would bar it too, but only after giving its host a lane."""
+        """As a crawl skips such a link: the gate would bar it too, but only after giving its host a lane.
+
+        The audit log holds only what was admitted, so whoever runs the server is told on standard error.
+        """
         host = urls.host(call.url)
         if urls.is_private(host) and not self._scope.names(host):
+            log.warning("Refused %s: it is a private address, and not in --hosts.", quotable(call.shown_url))
             raise Denied(call.shown_url, str(Code.PRIVATE_ADDRESS.reason()))
 
     def close(self) -> None:

@@ -2,6 +2,8 @@
 
 from lxml import etree
 
+from mannerly.parse.xml_repair import root_of
+
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _AS_META = {
     ("www.w3.org/ns/tdmrep", "reservation"): "tdm-reservation",
@@ -16,9 +18,7 @@ _AS_META = {
 
 def rights(packet: bytes) -> list[tuple[str, str]]:
     """Each statement, under the name that a meta tag has for it. A property is an attribute or an element."""
-    parser = etree.XMLParser(recover=True, resolve_entities=False)
-    root = etree.fromstring(packet, parser) if b"<" in packet else None
-    found = []
+    root, found = root_of(packet), []
     for subject in () if root is None else root.iterfind(f".//{_RDF}Description"):
         elements = ((child.tag, _value(child)) for child in subject if isinstance(child.tag, str))
         for tag, value in [*subject.attrib.items(), *elements]:

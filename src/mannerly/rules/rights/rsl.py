@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mannerly.model import Headers, Purpose
 from mannerly.parse.html import Page
+from mannerly.parse.xml_repair import root_of
 from mannerly.rules.rights.links import RSL_TYPE, license_links
 from mannerly.rules.rights.verdict import EVERY_PURPOSE, NO_PURPOSE, Signal
 from mannerly.rules.robots.patterns import Pattern
@@ -50,7 +51,7 @@ class Rsl:
         if len(body) >= MAX_BYTES:  # a download is cut there
             unread = _Content(Pattern.parse("/"), "too large to read, so nothing is granted", EVERY_PURPOSE)
             return cls((unread,)) if b"<rsl" in body[:MAX_BYTES] else cls(is_rsl=False)
-        root = _xml(body)
+        root = root_of(body)
         if root is None or root.tag.rpartition("}")[2] != "rsl":
             return cls(is_rsl=False)
         return cls(tuple(filter(None, map(_content, root.iterfind("{*}content")))))
@@ -71,17 +72,6 @@ def rsl_links(url: str, headers: Headers | None, page: Page | None) -> list[str]
 def embedded_rsl(page: Page) -> Iterator[Rsl]:
     for script in page.tree.css(f'script[type="{RSL_TYPE}" i]')[:MAX_PER_PAGE]:
         yield Rsl.parse(script.text().encode())
-
-
-def _xml(body: bytes) -> "Element | None":
-    from lxml import etree
-
-    parser = etree.XMLParser(recover=True, resolve_entities=False, load_dtd=False, no_network=True)
-    try:
-        root: Element | None = etree.fromstring(body.lstrip(), parser)
-    except etree.XMLSyntaxError:
-        return None
-    return root
 
 
 def _content(element: "Element") -> _Content | None:
