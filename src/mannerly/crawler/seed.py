@@ -30,6 +30,7 @@ def seed(db: Database, plan: Plan) -> None:
         edition = _edition(source)
         noted, _, code_page = (jobs.listed(db, source.id) or "").partition("\t")
         if edition == noted:
+            _queue(db, plan, lanes, source, _start_links(source))  # a new one does not raise the revision
             if code_page:
                 _warn_of_guess(source, code_page)
             continue
@@ -43,13 +44,17 @@ def seed(db: Database, plan: Plan) -> None:
 
 def first_links(plan: Plan, source: SourcePlan) -> Iterator[Link]:
     """A source's start URLs, then those of its list."""
-    yield from (_link(source, url, Role.START) for url in source.source.start)
+    yield from _start_links(source)
     if source.source.urls:
         listed = UrlList(source.source.urls, source.source.urls_encoding)
         yield from _listed(plan, source, listed)
         if listed.rejected:
             examples = "".join(f"\n  line {line}: {quotable(text)}" for line, text in listed.examples)
             log.warning("Lines of the URL list that hold no URL: %s%s", f"{listed.rejected:,}", examples)
+
+
+def _start_links(source: SourcePlan) -> Iterator[Link]:
+    return (_link(source, url, Role.START) for url in source.source.start)
 
 
 def _edition(source: SourcePlan) -> str | None:
