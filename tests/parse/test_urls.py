@@ -148,6 +148,19 @@ def test_what_may_name_another_page_stays_in_the_identity(target):
     assert urls.identity("http://a" + target) == "http://a" + target
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("/?utm_source=mail#/teas", "/#/teas"),
+        ("/?a=1&utm_source=mail#!teas?page=2", "/?a=1#!teas?page=2"),
+        ("/app;jsessionid=1A#/teas", "/app#/teas"),
+        ("/#/teas?utm_source=mail", "/#/teas"),
+    ],
+)
+def test_a_route_after_a_tracking_tag_stays_in_the_identity(one, other):
+    assert urls.identity("http://a" + one) == "http://a" + other
+
+
 def test_the_parts_of_a_url():
     url = "http://[::1]:81/a/b.html?c=/d"
     parts = [part(url) for part in (urls.origin, urls.host, urls.path, urls.target, urls.folder)]

@@ -112,6 +112,8 @@ def identity(url: str) -> str:
         url = _ESCAPE.sub(_plainest_escape, url)
     if "?" not in url and ";" not in url:
         return url
+    if "#" in url:  # or a route would go with the tracking tag before it
+        return "#".join(map(identity, url.split("#")))
     address, _, query = url.partition("?")
     if ";" in address:
         address = _SESSION_IN_PATH.sub("", address)
