@@ -100,6 +100,11 @@ def test_a_match_inside_the_item_is_preferred_to_the_item():
     assert values(listing, each=".card", fields={"name": "div"}) == [{"name": "Name"}]
 
 
+@pytest.mark.parametrize("each", ["$['hydra:member']", '$["hydra:member"]', "$['hydra:member'][0:2]"])
+def test_a_list_with_a_colon_in_its_name_gives_its_items(each):
+    assert values(answer({"hydra:member": [{"id": 1}, {"id": 2}]}), each=each) == [{"id": 1}, {"id": 2}]
+
+
 @pytest.mark.parametrize("each", ["$.items[*]", "$.items"])
 def test_json_values_keep_their_types(each):
     document = answer({"items": [{"id": 0, "ok": False, "tags": ["a"], "cost": "1,5"}]})

@@ -16,6 +16,8 @@ from mannerly.parse.xml import XmlDocument
 
 ROW_COLUMNS = ("url", "source", "fetched_at")
 """Every row has these, so no field may."""
+_QUOTED_NAME = re.compile(r"(['\"]).*?\1")
+_MAY_MATCH_MANY = re.compile(r"[*?:,]")
 
 Content = Page | JsonDocument | XmlDocument
 Value = tuple[object, str | None]
@@ -128,7 +130,7 @@ class Reading:
 
 def json_items(document: JsonDocument, each: str) -> list[object]:
     found = document.find(each) if each.startswith("$") else []
-    if not re.search(r"[*?:,]", each):  # "$.items" means the items in it
+    if not _MAY_MATCH_MANY.search(_QUOTED_NAME.sub("", each)):  # "$.items" means the items in it
         found = [inner for value in found for inner in (value if isinstance(value, list) else [value])]
     return [item for item in found if item is not None]
 
