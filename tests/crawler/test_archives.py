@@ -381,6 +381,14 @@ def test_an_archived_page_that_opts_out_gives_no_row(read):
     assert titles() == ["a"]
 
 
+def test_a_change_of_purpose_takes_effect_on_archived_pages(either_store, read):
+    data = record("a") + record("b", head="Content-Type: text/html\r\nX-Robots-Tag: noai")
+    assert read(data).rows == 2
+    assert (read(purpose="train").rows, titles()) == (1, ["a"])
+    assert (read(purpose="search").rows, titles()) == (2, ["a", "b"])
+    assert (read(purpose="train").rows, read().rows) == (1, 2)
+
+
 def test_a_download_that_robots_txt_bars_needs_a_permission_and_says_so(site, read):
     site.robots("Disallow: /")
     site["/warc.paths"], site["/a.warc.gz"] = text("a.warc.gz"), Reply(warc("a"))

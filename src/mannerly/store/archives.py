@@ -1,12 +1,12 @@
 """WARC files: how far each has been read, and the tasks that their records have made."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from hashlib import sha256
 from typing import NamedTuple
 
 from mannerly.model import TaskState
-from mannerly.rules.reasons import Code
+from mannerly.rules.reasons import Code, Note
 from mannerly.rules.tasks import Task
 from mannerly.store import tasks
 from mannerly.store.database import Database, storable
@@ -17,6 +17,7 @@ from mannerly.store.task_rows import (
 from mannerly.store.unit import transaction
 
 BATCH = 5000
+PAGES_AT_ONCE = 100
 LONGEST_PLACE = 2600
 """In bytes."""
 
@@ -94,6 +95,26 @@ def adopt_rules(db: Database, source_id: int, rules: str, is_wanted: Callable[[s
         ):
             tasks.set_aside(unit, [row[0] for row in rows if not is_wanted(*row[1:])], Code.LEFT_OUT.reason())
             after = rows[-1][0]
+
+
+def outdated_pages(db: Database, source_id: int, *, only_opted_out: bool) -> Iterator[list[Task]]:
+    """In batches, those that were judged under an earlier revision of the source's rules."""
+    chosen = f"note_code = '{Note.OPT_OUT}'" + " OR gives_rows" * (not only_opted_out)
+    after = 0
+    while rows := db.rows(
+        f"""SELECT {TASK_COLUMNS} FROM task
+            WHERE id > $2 AND source_id + 0 = $1 AND role = 'archived' AND state = 'done' AND ({chosen})
+              AND revision <> (SELECT revision FROM source WHERE id = $1)
+            ORDER BY id LIMIT {PAGES_AT_ONCE}""",
+        *(source_id, after),
+    ):
+        yield [task_from(row) for row in rows]
+        after = rows[-1][0]
+
+
+def done_tasks(db: Database, task_ids: list[int]) -> list[Task]:
+    sql = f"SELECT {TASK_COLUMNS} FROM task WHERE id = ANY($1) AND state = 'done'"
+    return [task_from(row) for row in db.rows(sql, task_ids)]
 
 
 def save(db: Database, archive: Archive) -> None:

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 from contextlib import closing
 from hashlib import sha256
 
+from mannerly.crawler.archives import purpose
 from mannerly.crawler.archives.intake import Intake, Read, entry_of, is_in_scope
 from mannerly.crawler.archives.places import TROUBLE, Opened, Places, in_words, is_remote
 from mannerly.errors import Deferred, Denied, Paused
@@ -54,6 +55,7 @@ class _Reading:
         keys = [source.source.model_dump(mode="json", include=_RECORD_RULES), self._max_size]
         self._rules = sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()[:16]
         archives.adopt_rules(db, source.id, self._rules, self._is_wanted)
+        purpose.judge_again(db, plan.job, source)
         self._intake = Intake(db, plan, source)
         self._shut_hosts: set[str] = set()
 
