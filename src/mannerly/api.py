@@ -13,7 +13,7 @@ from typing import Any
 
 from mannerly import units
 from mannerly.crawler import run
-from mannerly.crawler.worker import Stop
+from mannerly.crawler.stop import Stop
 from mannerly.errors import UsageError
 from mannerly.export import files
 from mannerly.export.changes import Changes

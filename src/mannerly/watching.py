@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mannerly.crawler import run
-from mannerly.crawler.worker import Stop
+from mannerly.crawler.stop import Stop
 from mannerly.errors import JobError, MachineError, StoreAway
 from mannerly.export import files
 from mannerly.export.rows import Rows

@@ -10,7 +10,7 @@ import signal
 import sys
 
 from mannerly import api
-from mannerly.crawler.worker import Stop
+from mannerly.crawler.stop import Stop
 from mannerly.gate.settings import Settings
 from mannerly.net.http.transport import HttpTransport
 from mannerly.store import open_store

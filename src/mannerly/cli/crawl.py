@@ -109,7 +109,7 @@ def run(start: list[str], keys: dict[str, Any], store: str | None, output: Path 
     from mannerly import api
     from mannerly.cli.progress import Progress
     from mannerly.cli.summary import emit_summary, show_summary
-    from mannerly.crawler.worker import Stop
+    from mannerly.crawler.stop import Stop
 
     settings, stop = api.settings_from(keys), Stop()
     job = api.job_from(start, keys, as_flags=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mannerly.cli import events, terminal
-from mannerly.crawler.worker import Stop
+from mannerly.crawler.stop import Stop
 from mannerly.errors import StoreError
 from mannerly.gate.waits import BudgetStatus, budget_statuses
 from mannerly.model import TaskState

@@ -36,7 +36,7 @@ def watch(
     """
     from mannerly import api
     from mannerly.cli.summary import store_flag
-    from mannerly.crawler.worker import Stop
+    from mannerly.crawler.stop import Stop
     from mannerly.job import load_job
     from mannerly.store import locate
     from mannerly.watching import Watch

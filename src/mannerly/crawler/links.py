@@ -1,16 +1,8 @@
 """From an href on a page to a task: out of scope, stored with the reason why it is not sent, or queued."""
 
-from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
-from hashlib import sha256
-
-from mannerly.errors import UsageError
 from mannerly.gate.plan import Plan, SourcePlan
-from mannerly.gate.settings import LinksFunction
-from mannerly.job.link_request import Request, spec_of
-from mannerly.model import PLAIN_GET, Headers, RequestSpec, TaskState
+from mannerly.model import PLAIN_GET, RequestSpec, TaskState
 from mannerly.parse import urls
-from mannerly.parse.view import PageView
 from mannerly.rules.reasons import Code, code_of
 from mannerly.rules.site import Site
 from mannerly.rules.tasks import NO_TRAIL, Ending, Link, ParseResult, Role, Task, Trail
@@ -18,12 +10,6 @@ from mannerly.rules.traps import trap
 
 MAX_LINKS = 100_000
 """From one page or file."""
-
-GENERATION = 60_000
-LONGEST_HREF = 300
-
-Chosen = tuple[str, RequestSpec]
-"""An href that a user's function gave, and how to ask for it."""
 
 
 class Linker:
@@ -115,94 +101,3 @@ class Linker:
     def _may_be_named(self, host: str) -> bool:
         """Only the store knows a URL list's hosts. Its lanes tell the fetcher, which bars any other."""
         return bool(self._source.source.urls) or self._plan.names(host)
-
-
-class Seen:
-    """Holds at most two generations. What is in use moves to the young one."""
-
-    def __init__(self) -> None:
-        self._young: dict[str, bool] = {}
-        self._old: dict[str, bool] = {}
-
-    def sift(self, source_id: int, base: str, hrefs: list[str]) -> tuple[list[tuple[str, str | None]], int]:
-        """The hrefs to look at, each with its key if it has one; and how many others are out of scope."""
-        at_root = f"{source_id} {urls.origin(base)} "
-        in_folder = f"{at_root}{urls.folder(base)} "
-        young, old = self._young, self._old
-        fresh: list[tuple[str, str | None]] = []
-        outside = 0
-        for href in hrefs:
-            if href.startswith(("/", "https://", "http://")):
-                key = at_root + href
-            elif href[0].isalnum() or href[0] == ".":
-                key = in_folder + href
-            else:  # where "?page=2" leads depends on the whole of the base
-                fresh.append((href, None))
-                continue
-            is_inside = young.get(key)
-            if is_inside is None and (is_inside := old.get(key)) is not None:
-                young[key] = is_inside
-            if is_inside is None:
-                fresh.append((href, key if len(href) <= LONGEST_HREF else None))
-            elif not is_inside:
-                outside += 1
-        return fresh, outside
-
-    def remember(self, hrefs: Mapping[str, bool]) -> None:
-        """Each key says whether its link is in scope. Call this only after the links are committed."""
-        self._young.update(hrefs)
-        if len(self._young) >= GENERATION:
-            self._young, self._old = {}, self._young
-
-
-class LinksCallback:
-    """A fault in the function is no fault of the page: it is kept, to be raised once the run has stopped."""
-
-    def __init__(self, function: LinksFunction) -> None:
-        self._function = function
-        self.failure: BaseException | None = None
-
-    def choose(
-        self, task: Task, status: int, headers: Headers, body: bytes, fetched_at: float
-    ) -> list[Chosen]:
-        at = datetime.fromtimestamp(fetched_at, UTC)
-        page = PageView(task.url, status, headers, body, at, task.spec.context_values())
-        try:
-            return _checked(self._function(page))
-        except BaseException as error:
-            error.add_note(
-                f"While choosing the links of {task.url}. Fix the function and call again: "
-                "the stored pages are not fetched twice."
-            )
-            self.failure = error
-            return []
-
-
-def digest_of(function: LinksFunction) -> str:
-    """The same in every process that runs the same script."""
-    parts: list[object] = [getattr(function, "__qualname__", type(function).__qualname__)]
-    if code := getattr(function, "__code__", None):
-        parts += [
-            code.co_code,
-            code.co_names,
-            [value for value in code.co_consts if isinstance(value, str | int)],
-        ]
-    return sha256(repr(parts).encode()).hexdigest()
-
-
-def _checked(chosen: object) -> list[Chosen]:
-    """None is passed over, since that is what `page.first` gives for no match."""
-    many = chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str | bytes) else [chosen]
-    hrefs: dict[Chosen, None] = {}
-    for href in many:
-        if isinstance(href, str):
-            hrefs[href, PLAIN_GET] = None
-        elif isinstance(href, Request):
-            if href.url is not None:
-                hrefs[href.url, spec_of(href)] = None
-        elif href is not None:
-            raise UsageError(
-                f"The links function gave {type(href).__name__} where a URL belongs. "
-                'Return or yield strings, like page.all("a::attr(href)"), or mannerly.Request objects.'
-            )
-    return list(hrefs)

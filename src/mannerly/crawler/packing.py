@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from mannerly.crawler.worker import Stop, patiently
+from mannerly.crawler.stop import Stop, despite_outages
 from mannerly.errors import MannerlyError, StoreAway
 from mannerly.gate.settings import Settings
 from mannerly.store import Database
@@ -37,7 +37,7 @@ def packing(db: Database, settings: Settings, stop: Stop) -> Iterator[None]:
         thread.join(0.1)
     if not stop:
         with suppress(Locked):  # they are safe, and whoever holds the lock moves them
-            patiently(lambda: _finish(db), settings, stop)
+            despite_outages(lambda: _finish(db), settings, stop)
 
 
 def _keep_up(store: Database, is_over: threading.Event) -> None:

@@ -4,9 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mannerly.crawler.callback import Chosen, LinksCallback
 from mannerly.crawler.emptiness import emptiness
-from mannerly.crawler.links import Chosen, Linker, LinksCallback, Seen
-from mannerly.crawler.paging import Pager
+from mannerly.crawler.links import Linker
+from mannerly.crawler.paging.api import ApiPager
+from mannerly.crawler.paging.html import HtmlPager
+from mannerly.crawler.paging.pager import Pager
+from mannerly.crawler.seen import Seen
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import Headers
 from mannerly.parse import media, rendered, urls
@@ -76,7 +80,7 @@ class Reader:
     def body(self, headers: Headers, body: bytes) -> ParseResult:
         """A page past a parser's limits gives a flaw, and whatever was read before it."""
         try:
-            self._heed_opt_out(headers, body, self._read(headers, body))
+            self._apply_opt_out(headers, body, self._read(headers, body))
         except ValueError as error:
             self._parsed.flaw, self._parsed.gives_rows = Code.UNREADABLE.reason(why=error), False
         return self._parsed
@@ -100,35 +104,35 @@ class Reader:
         """Returns the page, if it is HTML."""
         task, content_type = self._task, headers.get("Content-Type", "")
         kind = media.kind_of(content_type, body)
-        pager = Pager(self._source_plan, task, headers, body, self._linker)
+        reading = self._source_plan, task, headers, body, self._linker
         if kind is Kind.TEXT and task.role is Role.START and is_url_list(body):
             kind = Kind.SITEMAP
         if self._source.kind != "api" and (moved := self._refresh_in(headers)):
             self.redirect(moved, sets_cookie="Set-Cookie" in headers)
         elif self._source.kind == "api":
             self._parsed.gives_rows = True
-            pager.api(kind)
+            ApiPager(*reading).read(kind)
         elif kind is Kind.FEED:
             from mannerly.parse.feeds import read_feed
 
-            self._feed(read_feed(body, task.url, content_type), pager)
+            self._feed(read_feed(body, task.url, content_type), Pager(*reading))
         elif kind is Kind.SITEMAP or is_named_sitemap(task):
             self._sitemap(sitemap := read_sitemap(body, task.url))
             self._note_loss(sitemap.loss, is_certain=sitemap.loss != NO_SITEMAP or bool(task.trail.indexes))
         elif kind is Kind.HTML:
-            self._page(page := Page(body, task.url, content_type), headers, pager)
+            self._page(page := Page(body, task.url, content_type), headers, HtmlPager(*reading))
             if rendered.FAULT in headers:
                 self._parsed.flaw = Code.RENDER.reason(why=headers[rendered.FAULT])
             return page
         else:
             self._parsed.gives_rows = True
             if task.role not in LEAF_ROLES and kind is Kind.JSON and body.strip():
-                pager.json_page()
+                ApiPager(*reading).read_undeclared()
             elif task.role not in LEAF_ROLES:
-                pager.other()
+                Pager(*reading).read_file()
         return None
 
-    def _heed_opt_out(self, headers: Headers, body: bytes, page: Page | None) -> None:
+    def _apply_opt_out(self, headers: Headers, body: bytes, page: Page | None) -> None:
         """Such a page gives no rows. It still leads on, and a revisit sees whether that was lifted."""
         job, task, parsed = self._plan.job, self._task, self._parsed
         if not (job.purpose and parsed.gives_rows) or self._source_plan.permission_for(self._site.origin):
@@ -160,10 +164,10 @@ class Reader:
                 self._linker.add(entry.url, Role.ITEM if is_given else Role.LINK, trail, entry.lastmod)
             self._note_loss(feed.loss, is_certain=True)
         if is_given:
-            pager.feed(feed.next_url, [entry.url for entry in feed.entries])
+            pager.read_feed(feed.next_url, [entry.url for entry in feed.entries])
 
     def _sitemap(self, entries: Iterable[Entry]) -> None:
-        """So are those of a sitemap under a start URL, even one that its index lists as if it were a page."""
+        """A start's entries are wanted in any folder, even where an index lists a sitemap as a page."""
         task = self._task
         if task.role is Role.ITEM:
             return
@@ -181,7 +185,7 @@ class Reader:
                     why = f'it lists a part on another host; add hosts = ["{urls.host(entry.url)}"]'
                     self._note_loss(why, is_certain=False)
 
-    def _page(self, page: Page, headers: Headers, pager: Pager) -> None:
+    def _page(self, page: Page, headers: Headers, pager: HtmlPager) -> None:
         task, source = self._task, self._source
         if page.refresh:
             self.redirect(page.refresh, sets_cookie="Set-Cookie" in headers)
@@ -203,7 +207,7 @@ class Reader:
             return
         traps = TrapContext(task, page, self._now)
         chosen = [href for selector in source.follow_selectors for href in page.select_hrefs(selector)]
-        next_url = pager.html(page, chosen, traps)
+        next_url = pager.read(page, chosen, traps)
         if self._parsed.flaw:
             return
         if source.follow or self._callback:

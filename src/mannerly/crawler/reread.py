@@ -11,8 +11,9 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from mannerly.crawler.links import Chosen, LinksCallback, Seen
+from mannerly.crawler.callback import Chosen, LinksCallback
 from mannerly.crawler.reader import Reader
+from mannerly.crawler.seen import Seen
 from mannerly.gate import discovered
 from mannerly.gate.plan import Plan
 from mannerly.gate.send import FetchResult, unreadable

@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from mannerly.crawler.archives import read_archives
-from mannerly.crawler.links import digest_of
+from mannerly.crawler.callback import digest_of
 from mannerly.crawler.packing import packing
 from mannerly.crawler.seed import seed
-from mannerly.crawler.worker import Stop, patiently, work
+from mannerly.crawler.stop import Stop, despite_outages
+from mannerly.crawler.worker import work
 from mannerly.errors import JobError, StoreError
 from mannerly.gate.plan import Plan
 from mannerly.gate.settings import Settings
@@ -56,7 +57,7 @@ def collect(db: Database, place: str, stored: StoredJob, settings: Settings, sto
         if not stop and any(source.kind != "warc" for source in stored.job.source):
             time_left = max(settings.max_time - (time.monotonic() - began), 0.0)
             _fetch(place, stored.id, replace(settings, max_time=time_left), stop)
-    patiently(lambda: _close_revisit(db, stored), settings, stop)
+    despite_outages(lambda: _close_revisit(db, stored), settings, stop)
 
 
 def _fetch(place: str, job_id: int, settings: Settings, stop: Stop) -> None:

@@ -2,9 +2,10 @@
 
 from weakref import WeakKeyDictionary
 
+from mannerly.crawler.callback import LinksCallback
 from mannerly.crawler.content import content_digest
-from mannerly.crawler.links import LinksCallback, Seen
 from mannerly.crawler.reader import Reader
+from mannerly.crawler.seen import Seen
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.send import FetchResult, Sender
 from mannerly.gate.side_thread import SideThread

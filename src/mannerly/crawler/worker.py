@@ -3,18 +3,17 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
 
+from mannerly.crawler.callback import LinksCallback
 from mannerly.crawler.grants import Grants
-from mannerly.crawler.links import LinksCallback
 from mannerly.crawler.reread import Rereader
 from mannerly.crawler.sender import CrawlSender
-from mannerly.errors import StoreAway
+from mannerly.crawler.stop import Stop, despite_outages
 from mannerly.gate.send import FetchResult, Sender
 from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Turn
-from mannerly.gate.worker import POLL, SHORTEST_OUTAGE, Worker
+from mannerly.gate.worker import Worker
 from mannerly.job import Job
 from mannerly.net.transport import Transport
 from mannerly.rules.reasons import Code
@@ -103,27 +102,6 @@ class Crawler(Worker):
             self._loop.call_soon_threadsafe(self.wake)
 
 
-class Stop:
-    """A request to end a run, from any thread or signal handler. Asked twice, it drops what is in flight."""
-
-    def __init__(self) -> None:
-        self.times = 0
-        self._listener: Callable[[], object] | None = None
-
-    def __bool__(self) -> bool:
-        return self.times > 0
-
-    def ask(self) -> None:
-        self.times += 1
-        if self._listener:
-            self._listener()
-
-    def listen(self, listener: Callable[[], object] | None) -> None:
-        self._listener = listener
-        if listener and self:
-            listener()
-
-
 def work(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
     """Be one worker, on this thread, until the job is finished."""
 
@@ -133,7 +111,7 @@ def work(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
             crawler.gate.plan.job.check_environment()
             asyncio.run(_work(crawler, stop))
 
-    patiently(attempt, settings, stop)
+    despite_outages(attempt, settings, stop)
 
 
 def _kind_for(job: Job) -> type[Crawler]:
@@ -142,22 +120,6 @@ def _kind_for(job: Job) -> type[Crawler]:
     from mannerly.crawler.rendering.worker import RenderingCrawler
 
     return RenderingCrawler
-
-
-def patiently(action: Callable[[], None], settings: Settings, stop: Stop) -> None:
-    """An outage may fall just when a worker starts or a run ends. It is waited out as any other is."""
-    deadline = time.monotonic() + max(settings.max_wait, SHORTEST_OUTAGE)
-    has_said_away = False
-    while True:
-        try:
-            return action()
-        except StoreAway as error:
-            if stop or time.monotonic() > deadline:
-                raise
-            if not has_said_away:
-                log.warning("%s Waiting for it.", error)
-                has_said_away = True
-            time.sleep(POLL)
 
 
 async def _work(crawler: Crawler, stop: Stop) -> None:

@@ -6,8 +6,8 @@ from itertools import islice
 
 from mannerly.crawler.archives.intake import entry_of, unless_taken_down
 from mannerly.crawler.archives.places import TROUBLE, Places, in_words
-from mannerly.crawler.links import Seen
 from mannerly.crawler.reader import Reader
+from mannerly.crawler.seen import Seen
 from mannerly.errors import NotFetched
 from mannerly.export.rows import SourceRows
 from mannerly.gate.plan import Plan, SourcePlan

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mannerly.crawler.fleet import local
-from mannerly.crawler.worker import Stop
+from mannerly.crawler.stop import Stop
 from mannerly.errors import MachineError, MannerlyError, UsageError
 from mannerly.gate.settings import Settings
 from mannerly.job.secrets import without_password

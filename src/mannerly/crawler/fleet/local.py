@@ -17,7 +17,8 @@ from dataclasses import asdict, replace
 from typing import BinaryIO
 
 from mannerly import errors
-from mannerly.crawler.worker import Stop, work
+from mannerly.crawler.stop import Stop
+from mannerly.crawler.worker import work
 from mannerly.errors import MachineError, MannerlyError
 from mannerly.gate.settings import Settings
 from mannerly.tuning import tune_process

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from mannerly.crawler.links import LinksCallback
+from mannerly.crawler.callback import LinksCallback
 from mannerly.crawler.rendering.parts import Part, Parts
 from mannerly.crawler.sender import CrawlSender
 from mannerly.gate.plan import Plan, SourcePlan
