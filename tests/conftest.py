@@ -10,7 +10,7 @@ import pytest
 import mannerly
 from support.commands import Process, run_here
 from support.counters import check_counters
-from support.servers import Postgres
+from support.servers import Postgres, require
 from support.sites import Site, server_tls
 
 
@@ -123,3 +123,8 @@ def quick_retries(monkeypatch):
     """For tests that count attempts. Those of `rules.budget` check the real delays."""
     monkeypatch.setattr("mannerly.rules.budget.FIRST_RETRY", 0.01)
     monkeypatch.setattr("mannerly.rules.budget.FIRST_BACKOFF", 0.01)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return require("chromium", "apt install chromium")

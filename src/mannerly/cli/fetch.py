@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mannerly.retrieve.page import Retrieved
 
 Rate = Annotated[str | None, option("RATE", "A ceiling per host: 5/s, 60/min. Default: 1/s.")]
+Render = Annotated[bool, switch("--render", "Run a page's scripts in Chromium.")]
 MaxSize = Annotated[str | None, option("SIZE", "The largest body. Default: 10MB.")]
 MaxWait = Annotated[str, option("TIME", "The longest wait for a site's turn. Default: 30s.")]
 
@@ -20,6 +21,7 @@ MaxWait = Annotated[str, option("TIME", "The longest wait for a site's turn. Def
 def fetch(
     url: Annotated[str, typer.Argument(metavar="URL", show_default=False)],
     links: Annotated[bool, switch("--links", "Keep links and images.")] = False,
+    render: Render = False,
     purpose: Annotated[
         str | None, option("PURPOSE", "train, eval, rag or search: obey opt-outs from it.")
     ] = None,
@@ -42,16 +44,16 @@ def fetch(
     """
     from mannerly.api import settings_from
     from mannerly.gate.session import GateSession, session_job
-    from mannerly.retrieve.page import retrieve
+    from mannerly.retrieve.page import browsing_for, retrieve
 
-    url, settings = web_address(url), settings_from({"max_wait": max_wait})
+    url, settings = web_address(url, with_route=True), settings_from({"max_wait": max_wait})
     job = session_job(
         as_flags=True, purpose=purpose, contact=contact, agent=agent, rate=rate, max_size=max_size
     )
     job.require_contact([url])
     try:
-        with GateSession(job, store, settings) as session:
-            page = retrieve(session, url, named=True, links=links)
+        with browsing_for(job, render=render) as browsing, GateSession(job, store, settings) as session:
+            page = retrieve(session, url, named=True, links=links, browsing=browsing)
     except NotFetched as error:
         terminal.complain(str(error))
         raise typer.Exit(terminal.INCOMPLETE) from None
@@ -66,6 +68,7 @@ def fetch(
 
 def mcp(
     hosts: Annotated[list[str] | None, option("HOST", "A private host that the agent may reach.")] = None,
+    render: Render = False,
     purpose: Annotated[
         str, option("PURPOSE", "Obey opt-outs from train, eval, rag or search. Default: rag.")
     ] = "rag",
@@ -92,7 +95,12 @@ def mcp(
     if any("*" in host for host in hosts or ()):
         raise UsageError("--hosts takes whole names. Give it once for each private host.")
     keys = {"purpose": purpose, "contact": contact, "agent": agent, "rate": rate, "max_size": max_size}
-    serve(session_job(as_flags=True, hosts=hosts, **keys), store, settings_from({"max_wait": max_wait}))
+    serve(
+        session_job(as_flags=True, hosts=hosts, **keys),
+        store,
+        settings_from({"max_wait": max_wait}),
+        render=render,
+    )
 
 
 def _as_json(page: "Retrieved") -> dict[str, object]:

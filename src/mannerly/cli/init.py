@@ -61,7 +61,7 @@ def init(
         text = job_template(url, contact=contact, kind="warc")
     elif url:
         with asking(url):
-            drafted = draft(web_address(url), contact, store, examples)
+            drafted = draft(web_address(url, with_route=True), contact, store, examples)
         text, is_tried = drafted.text, bool(drafted.trial and not drafted.cautions)
         _show(drafted)
     else:

@@ -45,11 +45,14 @@ def inspect(
     It sends a few requests, stores no page, and exits 0 whatever the verdict.
     """
     from mannerly import api, preflight
+    from mannerly.parse.urls import route
     from mannerly.preflight import wording
 
     if as_json and markdown:
         raise UsageError("Choose one of --json and --markdown.")
-    job = api.job_from(what, {"contact": contact, "agent": agent}, as_flags=True)
+    job = api.job_from(
+        what, {"contact": contact, "agent": agent, "render": bool(route(what)) or None}, as_flags=True
+    )
     if markdown and all(source.kind == "warc" for source in job.source):
         raise UsageError("A WARC file has no site whose rules could be read. Leave out --markdown.")
     is_bare = job.source[0].kind == "pages" and not os.path.isfile(what)  # noqa: PTH113 (never raises)

@@ -53,11 +53,11 @@ def store_to_name(given: str | None) -> str | None:
     return without_password(given) if given and given != locate() else None
 
 
-def web_address(text: str) -> str:
+def web_address(text: str, *, with_route: bool = False) -> str:
     from mannerly.parse import urls
 
     try:
-        return urls.from_user(text)
+        return urls.from_user(text) + (urls.route(text) if with_route else "")
     except ValueError as error:
         raise UsageError(f"{error}.") from None
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.model import TaskState
 from mannerly.parse.url_list import ListedUrl, UrlList
+from mannerly.parse.urls import without_route
 from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import Link, Role, Trail
 from mannerly.store import Database, frontier, jobs, rereads
@@ -93,6 +94,7 @@ def _warn_of_guess(source: SourcePlan, code_page: str) -> None:
 
 
 def _link(source: SourcePlan, url: str, role: Role) -> Link:
+    url = url if source.source.render else without_route(url)
     link = Link(source.with_params(url), role, named=True, spec=source.start_spec)
     if why := source.scope.unwanted_download(url):
         link.state, link.reason = TaskState.SKIPPED, why

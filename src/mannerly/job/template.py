@@ -30,6 +30,7 @@ _PAGES = {
     "start": ([EXAMPLE_START], "pages, sitemaps or feeds"),
     "follow": (["ul.products a"], "the links to take; default: every link in the start's folder"),
     "next": ("a.next", 'a listing\'s next page, or "none"; default: found'),
+    "render": (True, "run each page's scripts in Chromium"),
     "depth": (2, "the most links away from the start; next pages do not count"),
     "hosts": (["*.example.org"], "more hosts in scope"),
     "exclude": (["/search*"], "URLs to leave out; also include"),
@@ -86,6 +87,8 @@ def job_template(
     extract = source.pop("extract", {})
     fields = {f"fields.{_key(name)}": _shortest(field) for name, field in extract.pop("fields", {}).items()}
     del source["name"]
+    if source.get("render") == {}:
+        source["render"] = True
     if not contact:
         top.pop("contact", None)  # the environment's own is not for a file that others may get
     of_source, of_extract, of_fields = _EXAMPLES_BY_KIND[job.source[0].kind]

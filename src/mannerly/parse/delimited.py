@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
-from mannerly.parse.urls import from_user
+from mannerly.parse.urls import from_user, route
 
 SAMPLE_ROWS = 200
 
@@ -69,7 +69,7 @@ def urls_in(cell: str) -> list[str]:
         if not (WITH_SCHEME.match(bare) or _BARE_HOST.match(bare)):
             return []
         try:
-            urls.append(from_user(bare))
+            urls.append(from_user(bare) + route(bare))
         except ValueError:
             return []
     return urls

@@ -6,6 +6,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
 
@@ -26,16 +27,17 @@ __all__ = ["Findings", "Inspection", "inspect_job", "inspect_site"]
 def inspect_site(job: Job, store: str | None) -> Findings:
     """Of the job's first start URL."""
     plan = plan_of(job)
-    with sessions(job, store) as both:
-        return survey(Inspector(plan, next(iter(plan.sources.values())), *both), job.source[0].start[0])
+    source = next(iter(plan.sources.values()))
+    with sessions(job, store) as both, closing(Inspector(plan, source, *both)) as inspector:
+        return survey(inspector, job.source[0].start[0])
 
 
 def inspect_job(job: Job, store: str | None) -> Iterator[Inspection]:
     """For each source: the site of its first URL, and a trial of its selectors."""
     plan = plan_of(job)
-    with sessions(job, store) as both:
+    with sessions(job, store) as both, ExitStack() as stack:
         for source in plan.sources.values():
-            inspector = Inspector(plan, source, *both)
+            inspector = stack.enter_context(closing(Inspector(plan, source, *both)))
             trial_run = TrialRun(inspector, plan, source)
             if source.source.kind == "warc":
                 yield Inspection(None, source.source.name, trial_run.of_archive())

@@ -12,6 +12,7 @@ from mannerly.rules.limits import Limits
 from mannerly.units import DAY, UNLIMITED
 
 MOST_STARTS = 10
+NEEDS_RENDER = "The page is drawn by scripts, so it needs `render` (--render), which runs them in Chromium."
 
 _PAGE = PageHints(Kind.HTML)
 
@@ -46,18 +47,22 @@ def advise(findings: Findings) -> Advice:
     if obstacle := _obstacle(findings):
         return Advice("none", [obstacle])
     way, how, keys = _way_in(findings, hints)
+    if hints.needs_scripts:
+        how, keys["render"] = f"{how} {NEEDS_RENDER}", True
     better_way, cautions = [], list(_cautions(findings, hints))
     if hints.kind is Kind.HTML and (better := hints.apis or hints.datasets):
         way, how = "api" if hints.apis else "dataset", f"Otherwise: {how}"
         offer = "an API" if hints.apis else "its data as a download"
         better_way = [f"The site seems to offer {offer}, so look at that first: {better[0].url}"]
+    if hints.called:
+        better_way = [
+            f"The page takes its content from a JSON API, which needs no browser: {hints.called[0].url}"
+        ]
     keys |= {"terms": hints.terms[0].url} if hints.terms else {}
     return Advice(way, [*better_way, how, *cautions], keys, better_way, cautions)
 
 
 def _cautions(findings: Findings, hints: PageHints) -> Iterator[str]:
-    if hints.needs_scripts:
-        yield "This page is drawn by scripts, which Mannerly does not run, so expect little of it."
     if barred := [purpose for purpose, verdict in findings.purposes.items() if not verdict.allowed]:
         yield f"Do not use it for {', '.join(barred)}."
     if hints.notice and not hints.license:
@@ -75,6 +80,7 @@ def command_for(advice: Advice) -> str | None:
     flags = [
         word for key in ("include", "types") for one in advice.keys.get(key, ()) for word in (f"--{key}", one)
     ]
+    flags += ["--render"] if advice.keys.get("render") else []
     return shlex.join(["mannerly", "crawl", *starts, *flags, "-o", "pages.jsonl"])
 
 

@@ -1,6 +1,7 @@
 """A first job file for a URL, from what an inspection finds and from a trial of it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,12 +9,14 @@ from mannerly.crawler.seed import first_links
 from mannerly.errors import JobError, StoreError, UsageError
 from mannerly.job import make_job
 from mannerly.job.template import job_template
+from mannerly.parse import urls
 from mannerly.preflight import plan_of
-from mannerly.preflight.advice import Advice, advise
+from mannerly.preflight.advice import NEEDS_RENDER, Advice, advise
 from mannerly.preflight.explore import propose
 from mannerly.preflight.findings import Findings, Trial
 from mannerly.preflight.infer.examples import Example
 from mannerly.preflight.inspector import Inspector, sessions
+from mannerly.preflight.scripts import LABEL
 from mannerly.preflight.survey import survey
 from mannerly.preflight.trial import TrialRun
 from mannerly.preflight.visit import Proposal
@@ -32,11 +35,11 @@ class Draft:
 
 def draft(url: str, contact: str | None, store: str | None, examples: Sequence[Example] = ()) -> Draft:
     """Without examples, there is a file even if the site cannot be asked. With them, that is an error."""
-    job = make_job(url, contact=contact, as_flags=True)
+    job = make_job(url, contact=contact, render=bool(urls.route(url)), as_flags=True)
     try:
         plan = plan_of(job)
-        with sessions(job, store) as both:
-            inspector = Inspector(plan, next(iter(plan.sources.values())), *both)
+        source = next(iter(plan.sources.values()))
+        with sessions(job, store) as both, closing(Inspector(plan, source, *both)) as inspector:
             return _draft(inspector, survey(inspector, job.source[0].start[0]), contact, examples)
     except (JobError, StoreError) as error:
         if examples:
@@ -56,7 +59,7 @@ def _draft(
         return Draft(
             job_template(findings.asked, contact=contact, notes=_notes(findings, advice.sentences)), [remark]
         )
-    proposal = propose(inspector, findings.url, examples)
+    proposal = _by_api(inspector, findings, examples) or _by_pages(inspector, findings, examples)
     try:
         if proposal:
             return _tried(inspector, findings, advice, proposal, contact, examples)
@@ -66,6 +69,27 @@ def _draft(
             raise
         text = job_template(findings.asked, contact=contact, notes=_notes(findings, advice.sentences))
     return Draft(text, [*advice.sentences, "No list of items was found, so each page gives a row."])
+
+
+def _by_api(inspector: Inspector, findings: Findings, examples: Sequence[Example]) -> Proposal | None:
+    """The list that the page's script asks for, if a plain request gets it too."""
+    for lead in findings.hints.called if findings.hints else ():
+        with suppress(UsageError):  # the examples are not in it, or its URL holds a secret
+            proposal = propose(inspector, lead.url, examples) if lead.label == LABEL else None
+            if proposal and proposal.items > 1:
+                make_job(lead.url)
+                proposal.keys["start"] = [lead.url]
+                proposal.found = f"The page is drawn by scripts, from {lead.url}\n{proposal.found}"
+                return proposal
+    return None
+
+
+def _by_pages(inspector: Inspector, findings: Findings, examples: Sequence[Example]) -> Proposal | None:
+    inspector.renders = findings.is_rendered
+    proposal = propose(inspector, findings.url, examples)
+    if proposal and findings.hints and findings.hints.needs_scripts and "kind" not in proposal.keys:
+        proposal.keys["render"], proposal.found = True, f"{proposal.found} {NEEDS_RENDER}"
+    return proposal
 
 
 def _tried(

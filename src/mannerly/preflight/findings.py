@@ -33,6 +33,8 @@ class PageHints:
     """The sentence in which it forbids copying."""
     signals: list[rights.Signal] = field(default_factory=list)
     needs_scripts: bool = False
+    called: list[Lead] = field(default_factory=list)
+    """Those of `apis` from which its scripts take its content."""
     download_types: list[str] = field(default_factory=list)
     """Of a response that is no page: the `types` without which a crawl skips it."""
     items_path: str | None = None
@@ -78,6 +80,8 @@ class Findings:
     trouble: str | None = None
     """Why a page that is allowed was not to be had."""
     is_refused: bool = False
+    is_rendered: bool = False
+    """The page's scripts have been run."""
     hints: PageHints | None = None
     purposes: dict[Purpose, rights.RightsVerdict] = field(default_factory=dict)
     sitemap_count: SitemapCount = field(default_factory=SitemapCount)

@@ -10,6 +10,7 @@ from mannerly.parse import media, urls
 from mannerly.parse.document import Document
 from mannerly.parse.html import Page
 from mannerly.parse.media import Kind
+from mannerly.parse.stand_ins import is_shell
 from mannerly.preflight.findings import Lead, PageHints
 from mannerly.rules import rights
 from mannerly.text import quotable
@@ -88,7 +89,8 @@ def _read_page(page: Page, hints: PageHints) -> None:
     hints.terms = _first([*marked, *worded(_TERMS), *worded(_LICENSING)])
     hints.notice = rights.forbids_copying(page)
     has_scripts = page.tree.css_first("script[src]") is not None
-    hints.needs_scripts = has_scripts and not anchors and len(page.text()) < SHORTEST_TEXT
+    is_bare = has_scripts and not anchors and len(page.text()) < SHORTEST_TEXT
+    hints.needs_scripts = page.is_rendered or is_bare or is_shell(page)
 
 
 def _links(page: Page, selector: str) -> Iterator[tuple[str, list[str], str]]:

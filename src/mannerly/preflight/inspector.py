@@ -4,7 +4,11 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from typing import TypeVar
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from multidict import CIMultiDict
 
 from mannerly.errors import Deferred, Denied, JobError, Unreachable
 from mannerly.gate.oauth import Grant
@@ -19,10 +23,14 @@ from mannerly.model import PLAIN_GET, Purpose, RequestSpec, Response
 from mannerly.parse import urls
 from mannerly.rules import redirects
 from mannerly.rules.limits import Limits
-from mannerly.rules.reasons import Reason
+from mannerly.rules.reasons import Code, Reason
 from mannerly.rules.site import Site
 from mannerly.rules.verdict import judge
 from mannerly.units import spoken_duration
+
+if TYPE_CHECKING:
+    from mannerly.render.page import Rendered
+    from mannerly.render.session import SessionRenderer
 
 PATIENCE = 60.0
 """Seconds for one source."""
@@ -55,6 +63,9 @@ class Inspector:
     def __init__(self, plan: Plan, source: SourcePlan, plain: GateSession, strict: GateSession) -> None:
         self.job, self.source, self.place = plan.job, source.source, plain.place
         self.asks_for_json = source.source.kind == "api"
+        self.renders = bool(source.source.render)
+        self._browser: SessionRenderer | None = None
+        self._rendered: dict[str, Rendered] = {}
         self._gap = 0.0
         self._plan, self._source_plan, self._plain, self._strict = plan, source, plain, strict
         self._named: set[str] = set()
@@ -99,11 +110,52 @@ class Inspector:
         self._require_time(url)
         return self._probe(self._strict, url)
 
+    def close(self) -> None:
+        if self._browser:
+            self._browser.close()
+
+    def rendered(self, url: str) -> "Rendered | None":
+        """None unless it is a page for a browser. Raises UsageError if there is no Chromium."""
+        from mannerly.render.page import Draft, Order, needs_browser
+        from mannerly.render.session import SessionRenderer
+
+        sent = self._hop(url)
+        draft = Draft(url, sent.headers, sent.body)
+        order = Order.of(
+            self._source_plan, is_start=url in self._source_plan.starts, named=self.is_named(url)
+        )
+        if url not in self._rendered and sent.status == 200 and needs_browser(draft, order.how):
+            self._browser = self._browser or SessionRenderer(self.job)
+            self._rendered[url] = self._await(
+                url, self._browser.render(draft, order, partial(self._submit, url))
+            )
+        page = self._rendered.get(url)
+        if page and page.fault and not page.body:
+            raise Unreachable(url, Code.RENDER.reason(why=page.fault).text)
+        return page
+
     def hop(self, url: str, max_size: int | None = None, spec: RequestSpec | None = None) -> Response:
+        """As a crawl would store it. Only sitemaps have a `max_size`."""
+        response = self._hop(url, max_size, spec)
+        is_plain = not (max_size or (spec and spec.body) or self.asks_for_json)
+        if not (page := self.renders and is_plain and self.rendered(url)):
+            return response
+        if page.redirect:
+            return Response(303, CIMultiDict(Location=page.redirect))
+        return Response(200, page.headers, page.body)
+
+    def _submit(self, page_url: str, call: Call) -> Future[Response]:
+        home = self._source_plan.home
+        if self.source.variables and urls.origin(call.url) in home and urls.origin(page_url) not in home:
+            raise Denied(call.shown_url, "another site's page may not use the job's secrets")
+        session = self._strict if self.job.purpose else self._plain
+        return session.submit(replace(call, source=self.source.name))
+
+    def _hop(self, url: str, max_size: int | None = None, spec: RequestSpec | None = None) -> Response:
         """One request, unless its response is known. A redirect that set a cookie may differ next time."""
         plan = self._source_plan
         spec = spec or (plan.start_spec if url in plan.starts else PLAIN_GET)
-        key = url, self.asks_for_json, spec
+        key = urls.without_route(url), self.asks_for_json, spec
         known = self._answers.get(key)
         if known is None or ("Location" in known.headers and "Set-Cookie" in known.headers):
             self._require_time(url)

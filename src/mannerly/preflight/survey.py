@@ -3,15 +3,17 @@
 import time
 from collections.abc import Callable
 
-from mannerly.errors import Deferred, Denied, NotFetched, Paused
+from mannerly.errors import Deferred, Denied, MachineError, NotFetched, Paused, UsageError
 from mannerly.model import Purpose, Response
 from mannerly.parse import media, urls
+from mannerly.parse.document import Document
 from mannerly.parse.entries import Entry
 from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 from mannerly.preflight.findings import Findings, SitemapCount
 from mannerly.preflight.hints import read_hints
 from mannerly.preflight.inspector import Inspector
+from mannerly.preflight.scripts import apis_of
 from mannerly.rules import rights
 from mannerly.rules.robots import Robots
 from mannerly.rules.scope import root_of
@@ -42,6 +44,8 @@ def survey(inspector: Inspector, url: str) -> Findings:
         except NotFetched as error:
             findings.unchecked.append(f"tdmrep.json and RSL files: {error.reason}")
     _judge_rights(findings, site, response)
+    if findings.hints and findings.hints.needs_scripts and inspector.source.kind == "pages":
+        _run_scripts(inspector, findings, site)
     if may_go_on and inspector.source.kind == "pages":
         findings.sitemap_count = count_sitemaps(inspector, findings, site.robots)
     return findings
@@ -122,6 +126,25 @@ def _judge_rights(findings: Findings, site: Site, response: Response | None) -> 
     if findings.is_refused or site.denial(url, agent, None, now):
         signals = [*signals, _NOT_FETCHABLE]
     findings.purposes = {purpose: rights.judge(purpose, signals) for purpose in Purpose}
+
+
+def _run_scripts(inspector: Inspector, findings: Findings, site: Site) -> None:
+    """Its terms and links are then in the rendered page, and its requests may show a better way in."""
+    try:
+        page = inspector.rendered(findings.url)
+    except (NotFetched, UsageError, MachineError) as error:
+        why = error.reason if isinstance(error, NotFetched) else error
+        findings.unchecked.append(f"what its scripts show: {why}")
+        return
+    if page and page.body:
+        findings.is_rendered = True
+        _judge_rights(findings, site, Response(200, page.headers, page.body))
+        if (hints := findings.hints) and (
+            shown := Document(findings.url, page.headers, page.body).readable_page
+        ):
+            hints.called = apis_of(shown, page.data)
+            hints.apis = [*hints.called, *hints.apis]
+        findings.unchecked += [f"what its scripts lacked: {why}" for why in (page.fault, page.lack) if why]
 
 
 def _wanted(start: str, robots: Robots) -> Callable[[str], bool]:

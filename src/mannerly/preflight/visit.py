@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mannerly.errors import NotFetched
+from mannerly.parse import urls
 from mannerly.parse.document import Document
 from mannerly.parse.fields import Content
 from mannerly.parse.html import Page
@@ -38,7 +39,9 @@ class Visit:
     def get(self, url: str) -> Document | None:
         """None for whatever the gate or the site does not give."""
         with suppress(NotFetched):
-            url, response = self.inspector.get(url.partition("#")[0])
+            url, response = self.inspector.get(
+                urls.without_route(url) + (urls.route(url) if self.inspector.renders else "")
+            )
             if response.status == 200:
                 document = Document(url, response.headers, response.body)
                 self._seen.append(document.content)

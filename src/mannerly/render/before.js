@@ -10,6 +10,19 @@
     return attach.call(this, { ...options, mode: "open" });
   };
 
+  // This is how probe.js learns of a worker that is still starting.
+  window.Worker = class Worker extends window.Worker {
+    constructor(...given) {
+      super(...given);
+      addEventListener("mannerly-workers", (event) => event.preventDefault());
+    }
+  };
+
+  // A page is over when its HTML has been taken.
+  for (const farewell of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
+    addEventListener(farewell, (event) => event.stopImmediatePropagation(), true);
+  }
+
   // The tab is used again, and these belong to the tab.
   if (window === top) {
     window.name = "";

@@ -52,6 +52,7 @@ _LEAN = (
     *("--disable-breakpad", "--disable-gpu", "--disable-dev-shm-usage", "--disable-hang-monitor"),
     *("--disable-background-timer-throttling", "--disable-renderer-backgrounding"),
     *("--disable-backgrounding-occluded-windows", "--disable-ipc-flooding-protection"),
+    *("--disable-software-rasterizer", "--force-prefers-reduced-motion", "--animation-duration-scale=0"),
     *("--password-store=basic", "--use-mock-keychain"),
     "--disable-site-isolation-trials",  # so that a page's frames share its clock
     f"--disable-features={','.join(_UNWANTED_FEATURES)}",

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from multidict import CIMultiDict
 
+from mannerly.gate.plan import SourcePlan
 from mannerly.gate.request import Call
-from mannerly.job import Source
 from mannerly.job.render import Render
 from mannerly.model import Headers, Response
 from mannerly.parse import media, rendered, urls
@@ -34,17 +34,22 @@ class Draft(NamedTuple):
 
 
 class Order(NamedTuple):
-    """What to do on a page."""
+    """What to do on a page, and what it may reach."""
 
     how: Render
     items: str = ""
     """CSS selector of what the job wants. Those that a click or a scroll takes off the page are kept."""
     is_start: bool = True
+    named: bool = False
+    """The user named its host, so its own origin may be private."""
+    names: Callable[[str], bool] = lambda _host: False
+    """Whether its source spells a host out. No other private one is asked, whatever the job has crawled."""
 
     @classmethod
-    def of(cls, source: Source, *, is_start: bool) -> Self:
-        each = source.extract and source.extract.each
-        return cls(source.render or Render(), each or ", ".join(source.follow_selectors), is_start)
+    def of(cls, plan: SourcePlan, *, is_start: bool, named: bool) -> Self:
+        source = plan.source
+        items = (source.extract and source.extract.each) or ", ".join(source.follow_selectors)
+        return cls(source.render or Render(), items, is_start, named, plan.scope.names)
 
 
 class RenderFault(Exception):

@@ -80,6 +80,7 @@ globalThis.probe = (() => {
         elements: all("*").length,
         characters: texts().reduce((sum, text) => sum + text.length, 0),
         has_awaited: !waitFor || all(waitFor).length > 0,
+        has_workers: !dispatchEvent(new Event("mannerly-workers", { cancelable: true })),
         url: location.href,
       };
     },

@@ -21,7 +21,7 @@ PAGES_PER_BROWSER = 200
 
 class Renderer:
     def __init__(self, job: Job, browsers: int) -> None:
-        self._job, self._cache = job, Cache()
+        self._job = job
         self._room = asyncio.Semaphore(browsers)
         self._idle: list[Tab] = []
 
@@ -32,12 +32,11 @@ class Renderer:
         while self._idle:
             await self._idle.pop().browser.close()
 
-    async def render(self, draft: Draft, order: Order, send: Send, *, named: bool) -> Rendered:
-        """`named` says that the user named the page's host, so that it may be private."""
+    async def render(self, draft: Draft, order: Order, send: Send, cache: Cache) -> Rendered:
         async with self._room:
             for _ in range(2):  # a browser may die through no fault of its page
                 with suppress(BrowserGone):
-                    page = await self._attempt(draft, order, Traffic(draft, send, self._cache, named=named))
+                    page = await self._attempt(draft, order, Traffic(draft, order, send, cache))
                     page.headers = headers_for(page, draft)
                     return page
         return Rendered(fault="the browser crashed twice")
@@ -48,7 +47,7 @@ class Renderer:
             await self._watch(tab, traffic, Visit(tab, draft.url, order, traffic))
             if tab.pages < PAGES_PER_BROWSER:
                 with suppress(TimeoutError, BrowserGone, CommandFailed):
-                    await asyncio.wait_for(tab.clear(), CLEARING_TIME)
+                    await asyncio.wait_for(tab.rest(), CLEARING_TIME)
                     self._idle.append(tab)
         except RenderFault as fault:
             return Rendered(fault=str(fault))

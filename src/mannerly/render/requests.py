@@ -1,6 +1,7 @@
 """What a browser asks for: which requests are sent, and what it means when one brings nothing."""
 
 import base64
+from dataclasses import replace
 from enum import Enum, auto
 
 from multidict import CIMultiDict
@@ -9,6 +10,8 @@ from mannerly.errors import Deferred, Denied, NotFetched, Unreachable
 from mannerly.gate.request import Call
 from mannerly.parse import urls
 from mannerly.render.devtools import Message
+from mannerly.render.page import Order
+from mannerly.rules.reasons import Code
 
 READING_METHODS = ("GET", "HEAD", "POST", "OPTIONS")
 
@@ -28,7 +31,7 @@ class Use(Enum):
     STYLE = auto()
     DATA = auto()
     NONE = auto()
-    """Images, media, fonts, beacons, event streams, prefetches and service workers are not sent."""
+    """Images, media, fonts, beacons, event streams, prefetches, downloads and service workers."""
 
 
 _BY_TYPE = {
@@ -48,27 +51,27 @@ def use_of(event: Message) -> Use:
         not request["url"].startswith(("http://", "https://"))
         or any(name in headers for name in (*_SIGNS_OF_PREFETCH, "Service-Worker"))
         or accepted == "text/event-stream"
+        or (kind == "Document" and "text/html" not in accepted)  # a download
         or (kind == "Other" and (accepted != "*/*" or request["method"] != "GET"))
     ):
         return Use.NONE
     return _BY_TYPE.get(kind, Use.NONE)
 
 
-def call_of(event: Message, page_url: str, *, named: bool) -> Call:
-    """Only at its own origin does a page share in `named`. Raises Denied, or UsageError if malformed."""
+def call_of(event: Message, page_url: str, order: Order) -> Call:
+    """Raises Denied, or UsageError if no client could send it."""
     request = event["request"]
-    url, method = request["url"], request["method"]
-    headers = {
-        name: value
-        for name, value in request["headers"].items()
-        if not name.lower().startswith(_BROWSERS_OWN)
-    }
+    method, sent = request["method"], request["headers"].items()
+    headers = {name: value for name, value in sent if not name.lower().startswith(_BROWSERS_OWN)}
     body = b"".join(base64.b64decode(one.get("bytes", "")) for one in request.get("postDataEntries", ()))
-    is_home = urls.origin(url) == urls.origin(page_url)
-    call = Call(url, method, headers, body if method == "POST" else None, named=named and is_home).checked()
+    call = Call(request["url"], method, headers, body if method == "POST" else None).checked()
+    host = urls.host(call.url)
+    named = order.names(host) or (order.named and urls.origin(call.url) == urls.origin(page_url))
+    if urls.is_private(host) and not named:
+        raise Denied(call.shown_url, str(Code.PRIVATE_ADDRESS.reason()))
     if method not in READING_METHODS:
         raise Denied(call.shown_url, f"a page may not send {method}")
-    return call
+    return replace(call, named=named, keeps_cookies=is_sites_own(call.url, page_url))
 
 
 def is_sites_own(url: str, page_url: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from mannerly.render.page import RenderFault
 from mannerly.render.traffic import Traffic, refuse
 from mannerly.text import quotable
 
+WORKERS_PATIENCE = 2.0
 WORKERS_SHARE = 0.1
 """A page's workers run by the real clock. They get so many seconds for each of the page's."""
 
@@ -31,7 +33,11 @@ class Tab:
         self._traffic: Traffic | None = None
         self._url, self._world = "", 0
         self._workers: set[str] = set()
-        self._is_spent, self._is_shown = asyncio.Event(), asyncio.Event()
+        self._is_spent, self._is_shown, self._has_had_worker = (
+            asyncio.Event(),
+            asyncio.Event(),
+            asyncio.Event(),
+        )
         self._devtools.listeners |= {BROWSER: self._hear, session: self._hear}
 
     @classmethod
@@ -41,10 +47,10 @@ class Tab:
         try:
             context = (await ask(BROWSER, "Target.createBrowserContext"))["browserContextId"]
             await ask(BROWSER, "Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
-            # A hidden tab is never drawn, which halves a page's cost. It cannot be the browser's first.
-            await ask(BROWSER, "Target.createTarget", url="about:blank")
-            window = {"browserContextId": context, "hidden": True, "background": True}
-            frame = (await ask(BROWSER, "Target.createTarget", url="about:blank", **window))["targetId"]
+            # A tab behind another is never drawn. One that is `hidden` would ignore the policy for WebRTC.
+            blank = {"url": "about:blank", "browserContextId": context}
+            await ask(BROWSER, "Target.createTarget", **blank)
+            frame = (await ask(BROWSER, "Target.createTarget", **blank, background=True))["targetId"]
             session = (await ask(BROWSER, "Target.attachToTarget", targetId=frame, flatten=True))["sessionId"]
             tab = cls(browser, context, frame, session)
             await tab._ask("Page.enable")
@@ -63,6 +69,7 @@ class Tab:
         return tab
 
     async def load(self, url: str, traffic: Traffic) -> None:
+        await self._leave_for(url)
         self._traffic, self._url, self._world = traffic, url, 0
         self.pages += 1
         if error := (await self._ask("Page.navigate", url=url)).get("errorText"):
@@ -78,9 +85,6 @@ class Tab:
             maxVirtualTimeTaskStarvationCount=1000,
         )
         await self._is_spent.wait()
-        await self._let_workers_run(seconds)
-        while self._traffic and await self._traffic.drain():
-            await self._let_workers_run(seconds)
 
     async def probe(self, function: str, *arguments: object) -> Any:
         """Call a function of probe.js, in a world that the page's scripts cannot reach."""
@@ -98,23 +102,45 @@ class Tab:
             raise RenderFault(f"the browser said {quotable(said)}")
         return reply["result"].get("value")
 
-    async def clear(self) -> None:
-        """Leave the page and forget what it stored, so that no page depends on those before it."""
+    async def rest(self) -> None:
+        """The page stays, with its clock stopped. Its workers would run on."""
         self._traffic = None
-        self._is_shown.clear()
-        await self._ask("Page.navigate", url="about:blank")
-        await self._is_shown.wait()
+        if self._workers:
+            await self._show_blank()
+
+    async def wait_for_workers(self, seconds: float) -> None:
+        """Give them their share of so much of the page's time, and let them end what they are doing."""
+        with suppress(TimeoutError):  # one may have ended already, or never rest
+            async with asyncio.timeout(WORKERS_PATIENCE):
+                await self._has_had_worker.wait()
+                await asyncio.sleep(seconds * WORKERS_SHARE)
+                idle = (self._devtools.ask(one, "Runtime.evaluate", expression="0") for one in self._workers)
+                await asyncio.gather(*idle, return_exceptions=True)
+        self._has_had_worker.set()
+
+    async def _leave_for(self, url: str) -> None:
+        """Forget what the last page stored, so that none depends on those before it.
+
+        A blank page in between costs as much as a real one. It is needed only where a last request could
+        pass for another origin's, and where the browser would keep the document for another route.
+        """
+        if not self._url:
+            return
+        if urls.origin(url) != urls.origin(self._url) or "#" in url:
+            await self._show_blank()
+        self._has_had_worker.clear()
         await asyncio.gather(
             self._ask("Storage.clearDataForOrigin", origin=urls.origin(self._url), storageTypes=_STORES),
             self._devtools.ask(BROWSER, "Storage.clearCookies", browserContextId=self._context),
         )
 
+    async def _show_blank(self) -> None:
+        self._is_shown.clear()
+        await self._ask("Page.navigate", url="about:blank")
+        await self._is_shown.wait()
+
     async def _ask(self, method: str, **params: object) -> Message:
         return await self._devtools.ask(self._session, method, **params)
-
-    async def _let_workers_run(self, seconds: float) -> None:
-        if self._workers:
-            await asyncio.sleep(seconds * WORKERS_SHARE)
 
     def _hear(self, event: str, params: Message) -> None:
         match event:
@@ -132,6 +158,7 @@ class Tab:
                 self._devtools.tell(self._session, "Page.handleJavaScriptDialog", accept=is_farewell)
             case "Target.attachedToTarget" if params["targetInfo"]["type"] == "worker":
                 self._workers.add(params["sessionId"])
+                self._has_had_worker.set()
             case "Target.detachedFromTarget":
                 self._workers.discard(params["sessionId"])
             case "Inspector.targetCrashed" | "Inspector.detached" if self._traffic:

@@ -6,12 +6,12 @@ import time
 
 from mannerly.errors import NotFetched, UsageError
 from mannerly.model import Response
-from mannerly.parse import urls
+from mannerly.parse import media, urls
 from mannerly.render import requests
 from mannerly.render.cache import Cache
 from mannerly.render.devtools import BROWSER, DevTools, Message
 from mannerly.render.limits import MOST_REQUESTS, REQUESTS_PER_MOVE
-from mannerly.render.page import Draft, Rendered, RenderFault, Send
+from mannerly.render.page import Draft, Order, Rendered, RenderFault, Send
 from mannerly.render.requests import Use
 from mannerly.text import quotable
 
@@ -25,15 +25,17 @@ _NOT_FOR_THE_BROWSER = (
 
 
 class Traffic:
-    def __init__(self, draft: Draft, send: Send, cache: Cache, *, named: bool) -> None:
+    def __init__(self, draft: Draft, order: Order, send: Send, cache: Cache) -> None:
         self.page = Rendered()
         self.ended: asyncio.Future[None] = asyncio.Future()
         """Done once it is of no use to go on."""
+        self.destination: str | None = None
+        """Where the page has tried to go."""
         self.moves = 0
         """The clicks and scrolls so far."""
         self.paths: set[str] = set()
         """Of the URLs asked for. A page that polls adds none."""
-        self._draft, self._send, self._cache, self._named = draft, send, cache, named
+        self._draft, self._order, self._send, self._cache = draft, order, send, cache
         self._has_draft, self._count = False, 0
         self._open: set[asyncio.Task[None]] = set()
         self._waited, self._waiting_since = 0.0, 0.0
@@ -45,12 +47,10 @@ class Traffic:
         """The seconds for which some request has been at the gate."""
         return self._waited + (time.monotonic() - self._waiting_since if self._open else 0.0)
 
-    async def drain(self) -> bool:
-        """Wait until every request has its answer. Returns whether there were any."""
-        had_any = bool(self._open)
-        while self._open:
+    async def drain(self) -> None:
+        """Wait until the requests that are open now have their answers."""
+        if self._open:
             await asyncio.wait(self._open)
-        return had_any
 
     def end(self, error: BaseException | None = None) -> None:
         if not self.ended.done():
@@ -90,9 +90,8 @@ class Traffic:
             self.page.fault = "a click or a scroll leads to another page; set `next` in place of it"
         elif request["method"] != "GET" or url in (None, urls.without_route(self._draft.url)):
             self.note_lack("its script reloads it or sends a form, which is not done", 2)
-        else:
-            self.page.redirect = f"{url}{urls.route(request.get('urlFragment', ''))}"
-            self.end()
+        elif url and not media.download_type(url):
+            self.destination = url + urls.route(request.get("urlFragment", ""))
 
     def _close(self, answer: asyncio.Task[None]) -> None:
         self._open.remove(answer)
@@ -104,7 +103,7 @@ class Traffic:
     async def _answer(self, devtools: DevTools, event: Message, use: Use, *, is_main: bool) -> None:
         matters = is_main and use in (Use.SCRIPT, Use.DATA)
         try:
-            call = requests.call_of(event, self._draft.url, named=self._named)
+            call = requests.call_of(event, self._draft.url, self._order)
             self.paths.add(call.url.partition("?")[0])
             response = await self._cache.get(call, self._send, is_code=use in (Use.SCRIPT, Use.STYLE))
         except UsageError:  # no client could send it

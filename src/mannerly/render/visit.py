@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from mannerly.parse import rendered, urls
+from mannerly.parse.html import MAX_REFRESH_DELAY
 from mannerly.render.limits import LONGEST_WAIT, MOST_CLICKS, MOST_SCROLLS
 from mannerly.render.page import Order, RenderFault
 from mannerly.render.tab import Tab
@@ -16,6 +17,8 @@ QUIET = 5.0
 LONGEST_SETTLING = 20.0
 """One that never stops changing, as with a ticker, is then taken as it is."""
 BRIEF_QUIET = 0.2
+LONGEST_NOTICE = 200
+"""Characters on a page that only says where it goes next."""
 FEW_TEXTS = 5
 """So many may vanish with a click: the button's label, a count."""
 
@@ -24,6 +27,7 @@ class _Look(NamedTuple):
     elements: int
     characters: int
     has_awaited: bool
+    has_workers: bool
     url: str
 
 
@@ -37,12 +41,14 @@ class Visit:
     def __init__(self, tab: Tab, url: str, order: Order, traffic: Traffic) -> None:
         self._tab, self._url, self._order, self._how, self._traffic = tab, url, order, order.how, traffic
         self._page = traffic.page
-        self._look = _Look(0, 0, False, url)
+        self._look = _Look(0, 0, False, False, url)
         self._seen = _Seen(0, 0, 0)
 
     async def run(self, max_size: int) -> None:
         await self._tab.load(self._url, self._traffic)
         await self._settle(QUIET, is_loading=True)
+        if self._page.redirect:
+            return
         here = urls.without_route(self._url)
         if urls.without_route(self._look.url) == here and urls.route(self._look.url) != urls.route(self._url):
             self._page.redirect = here + urls.route(self._look.url)
@@ -68,16 +74,31 @@ class Visit:
         spent, still, paths = 0.0, 0.0, len(self._traffic.paths)
         while True:
             step = min(max(2 * still, FIRST_STEP), LONGEST_STEP)
-            await self._tab.run_for(step)
-            look = _Look(**await self._tab.probe("look", self._how.wait_for))
+            look = await self._step(step)
             is_same = look == self._look and paths == len(self._traffic.paths)
             self._look, paths = look, len(self._traffic.paths)
             spent, still = spent + step, still + step if is_same else 0.0
+            if is_loading and self._is_leaving(spent):
+                return
             if is_loading and not (look.has_awaited and look.characters):
                 if spent >= (LONGEST_SETTLING if look.has_awaited else LONGEST_WAIT):
                     return
             elif still >= quiet or spent >= LONGEST_SETTLING:
                 return
+
+    async def _step(self, seconds: float) -> _Look:
+        await self._tab.run_for(seconds)
+        look = _Look(**await self._tab.probe("look", self._how.wait_for))
+        if look.has_workers:  # the page's clock waits neither for them nor for their requests
+            await self._tab.wait_for_workers(seconds)
+        await self._traffic.drain()
+        return look
+
+    def _is_leaving(self, spent: float) -> bool:
+        """As with a meta refresh, a page that is shown for a while before it moves on is meant to be read."""
+        if spent <= MAX_REFRESH_DELAY or self._look.characters <= LONGEST_NOTICE:
+            self._page.redirect = self._traffic.destination
+        return bool(self._page.redirect)
 
     async def _bring_more(self) -> None:
         clicks = scrolls = in_vain = 0

@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import closing
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
@@ -17,11 +17,14 @@ from mannerly.gate.session import GateSession
 from mannerly.gate.settings import Settings
 from mannerly.job import Job
 from mannerly.parse import urls
-from mannerly.retrieve.page import Retrieved, retrieve
+from mannerly.retrieve.page import Retrieved, browsing_for, retrieve
 from mannerly.rules.reasons import Code
 from mannerly.rules.scope import Scope
 from mannerly.text import quotable
 from mannerly.version import __version__
+
+if TYPE_CHECKING:
+    from mannerly.retrieve.rendering import Browsing
 
 with needs("mcp", "mannerly mcp"):
     from mcp.server import MCPServer
@@ -36,10 +39,13 @@ KEPT_SECONDS = 600
 log = logging.getLogger("mannerly")
 
 
-def serve(job: Job, store: str | None, settings: Settings) -> None:
+def serve(job: Job, store: str | None, settings: Settings, *, render: bool = False) -> None:
     """On standard input and output, until the client closes them."""
     server = MCPServer("mannerly", version=__version__, log_level=None)
-    with closing(_Pages(job, store, settings)) as pages:
+    with (
+        browsing_for(job, render=render) as browsing,
+        closing(_Pages(job, store, settings, browsing)) as pages,
+    ):
 
         @server.tool(
             annotations=ToolAnnotations(read_only_hint=True, open_world_hint=True), structured_output=False
@@ -90,7 +96,8 @@ def part(page: Retrieved, start: int, max_length: int) -> str:
 class _Pages:
     """The last few are kept, so that reading on costs the site no request. Any thread may use it."""
 
-    def __init__(self, job: Job, store: str | None, settings: Settings) -> None:
+    def __init__(self, job: Job, store: str | None, settings: Settings, browsing: "Browsing | None") -> None:
+        self._browsing = browsing
         self._open = partial(GateSession, job, store, settings)
         self._session, self._lock = self._open(), threading.Lock()
         self._scope = Scope(job.source[0], {})
@@ -106,7 +113,7 @@ class _Pages:
             if self._session.has_ended:  # as when the store was away for too long
                 self._session = self._open()
         # Never `named`: that would also mark the host's lane, and let every later request through.
-        page = retrieve(self._session, url, named=False, links=links)
+        page = retrieve(self._session, url, named=False, links=links, browsing=self._browsing)
         with self._lock:
             self._kept[url, links] = time.monotonic(), page
             self._kept = dict([*self._kept.items()][-KEPT_PAGES:])

@@ -1,19 +1,27 @@
 """Fetch one page through the gate, and read its text and what its site says of its use. Nothing is stored."""
 
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from mannerly.errors import NotFetched, Unreachable
 from mannerly.gate.request import Call
 from mannerly.gate.session import GateSession
+from mannerly.job import Job
+from mannerly.parse import rendered, urls
 from mannerly.parse.document import Document
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.maintext import MainText
 from mannerly.parse.media import Kind
-from mannerly.parse.stand_ins import asks_for_scripts
+from mannerly.parse.stand_ins import asks_for_scripts, is_shell
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
 from mannerly.text import quotable
+
+if TYPE_CHECKING:
+    from mannerly.retrieve.rendering import Browsing
 
 MOST_REFRESHES = 5
 
@@ -36,13 +44,20 @@ class Retrieved:
     """What the text lacks, what went unchecked, and a notice that forbids copying."""
 
 
-def retrieve(session: GateSession, url: str, *, named: bool, links: bool = False) -> Retrieved:
+def retrieve(
+    session: GateSession, url: str, *, named: bool, links: bool = False, browsing: "Browsing | None" = None
+) -> Retrieved:
     """`named` says that the user gave the URL, so its host may be private. Raises NotFetched."""
-    call, document = _document(session, Call(url, named=named).checked())
+    call, document = _document(session, Call(url, named=named).checked(), browsing, urls.route(url))
     signals, caveats = _signals(session, call, document)
     if (purpose := session.job.purpose) and not (verdict := rights.judge(purpose, signals)).allowed:
         raise Withheld(call.shown_url, f"the site rules out {purpose}: {verdict}")
     content, page = _text(document, links), document.readable_page
+    lack = document.headers.get(rendered.LACK) if browsing else None
+    if lack and page and is_shell(page):
+        content = NoText(f"its scripts did not get all that they asked for ({lack})")
+    elif lack:
+        caveats.append(f"Its scripts had to do without {lack}.")
     if isinstance(content, NoText):
         raise Withheld(call.shown_url, content.why)
     if isinstance(content, PartialText):
@@ -50,10 +65,25 @@ def retrieve(session: GateSession, url: str, *, named: bool, links: bool = False
     declared = rights.declared_license(document.url, document.headers, page, document.file_rights)
     if page and not declared and (notice := rights.forbids_copying(page)):
         caveats.append(f"The page forbids copying: {notice}")
-    return Retrieved(call.shown_url, content, declared, [*map(str, signals)], caveats)
+    return Retrieved(
+        call.shown_url + urls.route(document.url), content, declared, [*map(str, signals)], caveats
+    )
 
 
-def _document(session: GateSession, call: Call) -> tuple[Call, Document]:
+@contextmanager
+def browsing_for(job: Job, *, render: bool) -> Iterator["Browsing | None"]:
+    if not render:
+        yield None
+        return
+    from mannerly.retrieve.rendering import Browsing
+
+    with closing(Browsing(job)) as browsing:
+        yield browsing
+
+
+def _document(
+    session: GateSession, call: Call, browsing: "Browsing | None" = None, route: str = ""
+) -> tuple[Call, Document]:
     """Where redirects and meta refreshes end, with the last request."""
     for _ in range(MOST_REFRESHES + 1):
         response = session.submit(call).result()
@@ -62,8 +92,13 @@ def _document(session: GateSession, call: Call) -> tuple[Call, Document]:
         if response.status not in (200, 203):
             raise Unreachable(call.shown_url, f"HTTP {response.status}")
         document = Document(call.url, response.headers, response.body)
-        if not (document.readable_page and (target := document.readable_page.refresh)):
-            return call, document
+        shown = browsing.page(session, call, route, document) if browsing else document
+        if isinstance(shown, str):
+            target, route = urls.without_route(shown), urls.route(shown)
+        elif shown is document and document.readable_page and document.readable_page.refresh:
+            target = document.readable_page.refresh
+        else:
+            return call, shown
         call = replace(call, url=target).led_from(call.url)
     raise Unreachable(call.shown_url, f"more than {MOST_REFRESHES} meta refreshes in a row")
 
@@ -103,6 +138,8 @@ def _text(document: Document, links: bool) -> MainText | NoText:
         return MainText(document.text)
     page = document.readable_page
     if isinstance(found, MainText) and (not found.text.strip() or (page and asks_for_scripts(page))):
-        has_scripts = page and page.tree.css_first("script")
-        return NoText("it is empty until its scripts have run" if has_scripts else "it is empty")
+        has_scripts = page and not page.is_rendered and page.tree.css_first("script")
+        return NoText(
+            "it is empty until its scripts have run; use --render" if has_scripts else "it is empty"
+        )
     return found

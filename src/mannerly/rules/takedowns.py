@@ -36,7 +36,7 @@ def pattern_of(text: str) -> str:
     else:
         url = urls.from_user(address if text.startswith("*") else text)
         host = urls.site(urls.host(url))
-    pieces = _target(url).split("*") if rest else ["/", ""]
+    pieces = _target(url + urls.route(rest)).split("*") if rest else ["/", ""]
     pattern = host + "*".join(map(_unescaped, pieces))
     if not pattern.strip("*./"):
         raise ValueError(f'{text!r} would block every URL for good; name a host, like "example.org"')
@@ -64,7 +64,8 @@ class Takedowns:
         for on_host, on_path, takedown in self._globs:
             if on_host(host) and on_path(target[1:]):
                 return takedown
-        return self._exact.get(host + target)
+        found = self._exact.get(host + target)
+        return found or (self.covering(urls.without_route(url)) if "#" in url else None)
 
 
 def host_test(pattern: str) -> Callable[[str], bool]:

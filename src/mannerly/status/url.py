@@ -92,7 +92,8 @@ class UrlStatus:
 def address_in(stored: StoredJob, text: str) -> str:
     """A URL as a person types it, or a path on the job's first site. Raises ValueError."""
     start = next((one for source in stored.job.source for one in source.start if "://" in one), None)
-    return (start and text.startswith("/") and urls.resolve(text, start)) or urls.from_user(text)
+    url = (start and text.startswith("/") and urls.resolve(text, start)) or urls.from_user(text)
+    return url + urls.route(text) if stored.job.renders else url
 
 
 def url_statuses(db: Database, stored: StoredJob, url: str) -> list[UrlStatus]:

@@ -41,6 +41,7 @@ def forget(db: Database, job_id: int, older_than: float | None = None) -> Forgot
         else:
             _drop(unit, f"{_MAY_GO} AND {_FETCHED_AT} <= $2", job_id, now - older_than, requeue=is_running)
         _drop_earlier_versions(db, job_id, now - (older_than or 0.0))
+        db.run("DELETE FROM script WHERE source_id IN (SELECT id FROM source WHERE job_id = $1)", job_id)
         freed = bodies.of(db).sweep()
         if older_than is None or unit.counts:  # which is empty if no task was dropped
             _tidy(unit, job_id)

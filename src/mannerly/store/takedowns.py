@@ -136,6 +136,7 @@ def erase(unit: UnitOfWork, takedown: Takedown, task_ids: list[int]) -> None:
     erased = "SELECT digest FROM erased WHERE takedown_id = $1"
     bodies.of(db).erase(db.column(erased, takedown.id))
     db.run(f"DELETE FROM twin WHERE digest IN ({erased})", takedown.id)
+    db.run("DELETE FROM script")
     _expire_policies(db, f"digest IN ({erased})", takedown.id)
     # A running task is left to its settlement, and a caller's own request to its admission, which answer.
     chosen = Where("id = ANY($1) AND role NOT IN ('own', 'probe')", list({*task_ids, *showing}))

@@ -16,9 +16,7 @@ from mannerly.gate.send import FetchResult
 from mannerly.gate.session_sender import IDEMPOTENT
 from mannerly.gate.turn import Gate, Turn
 from mannerly.model import Fault, RequestSpec, Response, TaskState
-from mannerly.parse import urls
 from mannerly.rules.budget import retry_delay
-from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import POLICY_ROLES, Link, Role, Task
 from mannerly.rules.verdict import Result, Verdict, next_state
 from mannerly.store import Database
@@ -56,14 +54,9 @@ class Parts:
 
     async def send(self, page: Ticket, call: Call) -> Response:
         """One hop, with the gate's retries. Raises NotFetched or SiteIsClosed."""
-        source, url = self._gate.plan.sources[page.task.source_id], call.shown_url
-        host = urls.host(url)
-        if urls.is_private(host) and not (call.named or source.scope.names(host)):
-            raise Denied(url, str(Code.PRIVATE_ADDRESS.reason()))
+        url, spec = call.shown_url, RequestSpec(call.method)
         # No stored task has such an id. By it a budget tells one broken URL from a host that is down.
-        task = Task(
-            -1 - zlib.crc32(url.encode()), source.id, 0, url, Role.PART, spec=RequestSpec(call.method)
-        )
+        task = Task(-1 - zlib.crc32(url.encode()), page.task.source_id, 0, url, Role.PART, spec=spec)
         while True:
             self._waiting.append(part := Part(call, task, page))
             self._wake()

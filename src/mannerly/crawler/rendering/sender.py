@@ -9,11 +9,12 @@ from mannerly.crawler.sender import CrawlSender
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.send import FetchResult, Heed, freshened, hide_secrets
 from mannerly.gate.side_thread import SideThread
+from mannerly.model import Response
 from mannerly.net.transport import Request, SendGuard, Transport
+from mannerly.parse import urls
 from mannerly.render.page import Draft, needs_browser
-from mannerly.render.requests import is_sites_own
-from mannerly.rules.tasks import POLICY_ROLES, Role
-from mannerly.rules.verdict import Result, for_caller, judge
+from mannerly.rules.tasks import POLICY_ROLES, Role, Task
+from mannerly.rules.verdict import Result, Verdict, for_caller, judge
 from mannerly.store.tickets import Ticket
 
 _NEVER_RENDERED = (*POLICY_ROLES, Role.CHECK)
@@ -46,6 +47,13 @@ class RenderingSender(CrawlSender):
         heed(fetched := FetchResult(ticket, response, verdict))
         return fetched
 
+    def judge(self, response: Response, task: Task, source: SourcePlan) -> Verdict:
+        """As in a browser, a route outlasts a redirect that names no other."""
+        verdict = super().judge(response, task, source)
+        if verdict.location and source.source.render and task.role not in POLICY_ROLES:
+            verdict.location += urls.route(response.headers["Location"]) or urls.route(task.url)
+        return verdict
+
     def read_rendered(self, plan: Plan, fetched: FetchResult) -> None:
         super()._read_safely(plan, fetched, fetched.response.body)
 
@@ -74,6 +82,6 @@ class RenderingSender(CrawlSender):
         ours = {name.lower() for name in request.headers}
         request.headers |= {name: value for name, value in call.headers.items() if name.lower() not in ours}
         request.body, request.wants = call.body, None
-        request.jar = request.jar if is_sites_own(call.url, part.page.task.url) else None
-        request.may_be_private = call.named or source.scope.names(ticket.lane.host)
+        request.jar = request.jar if call.keeps_cookies else None
+        request.may_be_private = call.named
         return request

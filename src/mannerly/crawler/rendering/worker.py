@@ -5,6 +5,7 @@ rendered page is stored, so a worker that dies meanwhile loses nothing.
 """
 
 import asyncio
+import time
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from mannerly.gate.settings import Settings
 from mannerly.gate.turn import Turn
 from mannerly.model import Response
 from mannerly.net.transport import Transport
+from mannerly.render.cache import Cache
 from mannerly.render.limits import MOST_BROWSERS
 from mannerly.render.page import Draft, Order, Rendered
 from mannerly.render.renderer import Renderer
@@ -26,6 +28,7 @@ from mannerly.rules.reasons import Code
 from mannerly.rules.tasks import Role
 from mannerly.rules.verdict import Result, Verdict
 from mannerly.store import Database
+from mannerly.store.scripts import StoredScripts
 from mannerly.store.tickets import Ticket
 
 
@@ -37,6 +40,8 @@ class RenderingCrawler(Crawler):
         self._browsers = min(MOST_BROWSERS, settings.concurrency)
         self._renderer = Renderer(self.gate.plan.job, self._browsers)
         self._parts = Parts(db, self.gate, settings.max_wait, self.wake)
+        self._began = time.time()
+        self._caches: dict[int, Cache] = {}
         self._renders: dict[Ticket, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
@@ -92,6 +97,12 @@ class RenderingCrawler(Crawler):
     def _held(self) -> list[Ticket]:
         return [*super()._held(), *self._renders]
 
+    def _cache_of(self, source_id: int) -> Cache:
+        """Sources may differ in their headers and regions."""
+        if source_id not in self._caches:
+            self._caches[source_id] = Cache(StoredScripts(self.db, source_id), self._began)
+        return self._caches[source_id]
+
     def _room(self) -> int:
         """Each browser has a page, and one more on its way."""
         coming = sum(self.gate.plan.will_render(ticket.task) for ticket in self._in_flight)
@@ -109,10 +120,11 @@ class RenderingCrawler(Crawler):
 
     async def _render(self, plan: Plan, fetched: FetchResult, draft: Draft) -> None:
         ticket = fetched.ticket
-        order = Order.of(plan.sources[ticket.task.source_id].source, is_start=ticket.task.role is Role.START)
+        source = plan.sources[ticket.task.source_id]
+        order = Order.of(source, is_start=ticket.task.role is Role.START, named=bool(ticket.lane.named))
         send = partial(self._parts.send, ticket)
         try:
-            page = await self._renderer.render(draft, order, send, named=bool(ticket.lane.named))
+            page = await self._renderer.render(draft, order, send, self._cache_of(source.id))
         except SiteIsClosed as closed:
             result = replace(fetched, verdict=Verdict(Result.NOT_SENT, str(closed)))
         else:

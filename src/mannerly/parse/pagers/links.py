@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from mannerly.parse import urls
 from mannerly.parse.html import Page
 from mannerly.parse.pagers.controls import MORE_NAME, Control
 from mannerly.parse.pagers.moves import Move, Way, move
@@ -106,7 +107,8 @@ def _rank(candidate: _Candidate) -> tuple[bool, int, int]:
 def _candidates(page: Page, items: frozenset[str]) -> Iterator[_Candidate]:
     moves: dict[str, Move] = {}
     for node in page.tree.css(_LINKS):
-        href = (node.attrs.get("href") or "").partition("#")[0]
+        href = node.attrs.get("href") or ""
+        href = href if page.is_rendered and urls.route(href) else href.partition("#")[0]
         if not href or href in items:
             continue
         says = meaning(node.text(separator=" ", strip=True))

@@ -145,6 +145,16 @@ CREATE TABLE erased_text (
     PRIMARY KEY (takedown_id, fingerprint)
 );
 
+-- A script or style sheet that a source's rendered pages share.
+CREATE TABLE script (
+    source_id bigint NOT NULL REFERENCES source,
+    key bytea NOT NULL, -- a digest of the request
+    fetched_at double precision NOT NULL,
+    headers text NOT NULL,
+    packed bytea NOT NULL,
+    PRIMARY KEY (source_id, key)
+);
+
 -- Format 1 told these reasons apart by their sentences. Its other reasons keep only their text.
 UPDATE task SET reason_code = CASE
         WHEN reason = 'the job no longer asks for it' THEN 'set-aside'
