@@ -5,6 +5,7 @@ import pytest
 
 import mannerly
 from mannerly.preflight import inspector
+from support.pdfs import column, pdf, xmp
 from support.sites import HANG, Reply, json, page, redirect, text
 
 FOOTER = (
@@ -20,6 +21,11 @@ def urlset(urls, tags=("urlset", "url")):
 
 def index(urls):
     return urlset(urls, ("sitemapindex", "sitemap"))
+
+
+def test_a_pdf_file_s_own_opt_out_counts(cli, site):
+    site["/a"] = pdf(column("Nine carts."), metadata=xmp('tdm:reservation="1"'))
+    assert not cli("inspect", f"{site.url}/a", "--json").json["purposes"]["train"]["allowed"]
 
 
 def test_it_tells_the_rules_the_rights_and_the_ways_in(cli, site, tmp_path):

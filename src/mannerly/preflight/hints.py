@@ -56,8 +56,10 @@ def read_hints(url: str, response: Response, site: rights.SitePolicy, agent: str
     related = [(link.url, link.rels) for link in header_lines.links(headers, url)]
     hints.has_next_link = any("next" in rels for _, rels in related)
     hints.apis = _first(_announced_apis(related))
-    hints.signals = rights.signals(url, agent=agent, site=site, headers=headers, page=page, now=now)
-    hints.license = rights.declared_license(url, headers, page)
+    hints.signals = rights.signals(
+        url, agent=agent, site=site, headers=headers, page=page, file_rights=document.file_rights, now=now
+    )
+    hints.license = rights.declared_license(url, headers, page, document.file_rights)
     if page:
         _read_page(page, hints)
     elif hints.kind is Kind.JSON:
