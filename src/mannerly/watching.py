@@ -1,4 +1,4 @@
-"""`watch`: do what is due, judge it, sleep, and go on for good."""
+"""`watch`: fetch what is due, judge the rows, sleep, and repeat until stopped."""
 
 import gc
 import logging
@@ -10,12 +10,13 @@ from pathlib import Path
 from mannerly.crawler import run
 from mannerly.crawler.stop import Stop
 from mannerly.errors import JobError, MachineError, StoreAway
-from mannerly.export import files
+from mannerly.export import files, kept_file
 from mannerly.export.rows import Rows
 from mannerly.gate.settings import Settings
 from mannerly.job import Job
-from mannerly.status.summary import Summary, clear_kept_file, conclude_cycle
-from mannerly.store import Database, jobs, open_store, queues, revisits
+from mannerly.status import notifications
+from mannerly.status.summary import Summary, conclude_cycle
+from mannerly.store import Database, jobs, open_store, queues, revisits, runs
 from mannerly.store.jobs import StoredJob
 from mannerly.units import HOUR, MINUTE
 
@@ -23,11 +24,12 @@ LONGEST_CYCLE = 15 * MINUTE
 """After so long, what has come due meanwhile is queued, so that a large site holds up no other."""
 LONGEST_WAIT = 30.0
 """Within a cycle. A longer backoff is slept through, while other hosts keep their schedule."""
-LOOK_EVERY = 2.0
-"""Seconds between looks at the store while asleep, for an `unpause`, a `retry` or a takedown."""
+POLL_EVERY = 2.0
+"""Seconds. While asleep, it checks the store for an `unpause`, a `retry` or a takedown."""
 LONGEST_SLEEP = HOUR
 """What waits for no set time, such as a robots.txt that could not be read, gets another try then."""
-AWAY_REST = 2.0
+RETRY_DELAY = 2.0
+"""Seconds between tries while the store or the output file cannot be reached."""
 
 log = logging.getLogger("mannerly")
 
@@ -41,7 +43,9 @@ class Watch:
             files.check_target(output)
         self._job, self._place, self._output, self._stop = job, place, output, stop
         self._settings = replace(settings, max_time=LONGEST_CYCLE, max_wait=LONGEST_WAIT)
+        self._has_judged = False
         self._written: int | None = None
+        """The digest of the rows in the output file."""
 
     def run(self, tell: Callable[[Summary, float | None], None]) -> None:
         """`tell` gets each cycle's summary, and the seconds until a page is next due."""
@@ -59,7 +63,7 @@ class Watch:
                 if not is_away:
                     log.warning("%s The watch goes on.", error)
                 is_away = True
-                time.sleep(AWAY_REST)
+                time.sleep(RETRY_DELAY)
 
     def _cycle(self, db: Database, tell: Callable[[Summary, float | None], None]) -> None:
         began = time.monotonic()
@@ -68,26 +72,29 @@ class Watch:
             if self._stop:
                 return
             is_cut = time.monotonic() - began >= LONGEST_CYCLE
-            if is_cut and self._written is None:  # the first crawl is still under way
+            if is_cut and not (self._has_judged or runs.last_good_at(db, stored.id)):
+                notifications.notify(db, stored)  # the first crawl is under way: too early to judge its rows
                 return
+            self._has_judged = True
             summary, digest = conclude_cycle(db, stored, run_id, self._settings.tolerate)
         self._write(db, stored, digest)
         due_at = revisits.next_due(db, stored)
         tell(summary, due_at and max(due_at - db.now(), 0.0))
-        gc.collect()  # which is tuned to run seldom, so that the garbage of many cycles would pile up
+        gc.collect()  # the collector is tuned to run seldom, so garbage would pile up over many cycles
         self._sleep(db, stored, is_complete=summary.complete)
 
     def _write(self, db: Database, stored: StoredJob, digest: int | None) -> None:
         if self._output and digest is None:
-            clear_kept_file(db, stored, self._output)
+            kept_file.remove_barred_rows(db, stored, self._output)
         elif self._output and (digest != self._written or not self._output.exists()):
             files.write(self._output, Rows(db, stored))
+            kept_file.remove_unaccepted(db, self._output)
         self._written = self._written if digest is None else digest
 
     def _sleep(self, db: Database, stored: StoredJob, *, is_complete: bool) -> None:
         shortest = min(source.revisit.min for source in self._job.source if source.revisit)
         began, epoch = db.now(), jobs.epoch(db)
-        latest = began + (LONGEST_SLEEP if is_complete else min(LONGEST_SLEEP, max(shortest, AWAY_REST)))
+        latest = began + (LONGEST_SLEEP if is_complete else min(LONGEST_SLEEP, max(shortest, RETRY_DELAY)))
         # Pages that fall due one after another are taken together.
         earliest = began + min(shortest / 20, MINUTE)
         while not (self._stop or db.is_deleted()) and jobs.epoch(db) == epoch:
@@ -95,4 +102,4 @@ class Watch:
             left = max(min(at for at in times if at is not None), earliest) - db.now()
             if left <= 0:
                 return
-            time.sleep(min(left, LOOK_EVERY))
+            time.sleep(min(left, POLL_EVERY))

@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 
 import mannerly
+from mannerly import watching
+from mannerly.crawler.worker import Stop
+from mannerly.gate.settings import Settings
+from mannerly.job import load_job
 from mannerly.job.upkeep import Revisit
 from mannerly.rules.schedule import History, after_visit, interval
 from mannerly.store import open_store
@@ -33,7 +37,7 @@ def hook(new_site, monkeypatch):
     hook.otherwise = text("ok")
     hook.events = lambda: [json.loads(visit.body)["event"] for visit in hook.log]
     monkeypatch.setenv("HOOK_URL", f"{hook.url}/made-up-secret")
-    monkeypatch.setattr("mannerly.status.events.RETRY_DELAYS", (0.01,))
+    monkeypatch.setattr("mannerly.status.notifications.RETRY_DELAYS", (0.01,))
     return hook
 
 
@@ -113,6 +117,37 @@ def test_watch_keeps_its_file_fresh_survives_a_kill_and_ends_with_0(either_store
     wait_for(lambda: "Edited" in out.read_text())
     second.terminate()
     assert second.finish().code == 0
+
+
+@pytest.fixture
+def overlong_cycle(monkeypatch):
+    """Runs one cycle of a new watch, which seems to have used up its time. Gives the summaries."""
+
+    def run(file):
+        watch = watching.Watch(load_job(file), Settings(), "mannerly.db", Path("out.jsonl"), Stop())
+        monkeypatch.setattr(watching, "LONGEST_CYCLE", 0)
+        monkeypatch.setattr(watch, "_sleep", lambda *_, **__: None)
+        told = []
+        with open_store("mannerly.db", create=True) as db:
+            watch._cycle(db, lambda summary, _: told.append(summary))
+        return told
+
+    return run
+
+
+def test_watch_tells_of_a_pause_during_a_long_first_crawl(site, job, hook, overlong_cycle):
+    site["/"] = Reply("Just a moment", 403, {"cf-mitigated": "challenge"})
+    assert overlong_cycle(job(top='notify = "${HOOK_URL}"')) == []
+    assert hook.events() == ["paused"]
+
+
+def test_a_restarted_watch_writes_its_file_however_long_its_cycles_are(site, job, crawl, overlong_cycle):
+    site["/"] = page("Old")
+    crawl(job())
+    let_pass(DAY)
+    site["/"] = page("New")
+    assert [summary.complete for summary in overlong_cycle(job())] == [True]
+    assert "New" in Path("out.jsonl").read_text()
 
 
 def test_watch_needs_a_schedule(job, cli):

@@ -74,6 +74,13 @@ def test_a_drop_keeps_the_good_file_until_it_is_accepted(either_store, site, nig
     assert cli("status", "--json").json["complete"]
     night()
     assert len(lines("out.csv")) == 5
+    assert not Path("out.unaccepted.csv").exists()
+
+
+def test_an_unaccepted_file_that_no_run_wrote_stays(night):
+    Path("out.unaccepted.csv").write_text("mine")
+    night()
+    assert Path("out.unaccepted.csv").read_text() == "mine"
 
 
 def test_a_field_that_empties_is_a_drop(site, night):

@@ -105,7 +105,7 @@ def write(path: Path, rows: Rows, may_replace: Callable[[], bool] = lambda: True
     with replacing(path, lambda: target) as file:
         writer(file, rows, path)
         if path.exists() and not may_replace():
-            target = _beside(path)
+            target = unaccepted(path)
         if erased := rows.record(os.path.realpath(target)):
             raise MachineError(
                 f"{erased[0]} was taken down during the export, so {path} is as it was. Export again."
@@ -119,7 +119,8 @@ def send(file: BinaryIO, path: Path, rows: Rows, place: str) -> None:
         _WRITERS[check_target(path)](file, rows, path)
 
 
-def _beside(path: Path) -> Path:
+def unaccepted(path: Path) -> Path:
+    """Where rows go that may not replace `path`."""
     cut = -len(check_target(path))
     return path.with_name(f"{path.name[:cut]}.unaccepted{path.name[cut:]}")
 

@@ -1,20 +1,19 @@
 """How a run ends: its rows are written and judged."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mannerly.export import counting, files
+from mannerly.export import counting, files, kept_file
 from mannerly.export.rows import Rows
 from mannerly.model import TaskState
-from mannerly.status import events, judgement
+from mannerly.status import judgement, notifications
 from mannerly.status.judgement import Judgement
 from mannerly.status.problem import Problem
-from mannerly.store import Database, chains, deliveries, keeping, opt_outs, overview, runs, twins
+from mannerly.store import Database, chains, keeping, opt_outs, overview, runs, twins
 from mannerly.store.jobs import StoredJob
 
-__all__ = ["Problem", "Summary", "clear_kept_file", "conclude", "conclude_cycle", "interruption"]
+__all__ = ["Problem", "Summary", "conclude", "conclude_cycle", "interruption"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,23 +55,26 @@ def _conclude(
     chains.prune(db, stored)
     twins.regroup(db, stored, runs.last_good_at(db, stored.id))
     rows, written = Rows(db, stored), None
-    is_apart = output is None or files.is_archive(output)  # a WARC file gets pages, so the rows need a count
+    # Writing the rows counts them, but a WARC file gets pages instead.
+    is_counted_apart = output is None or files.is_archive(output)
 
     @cache
     def judged() -> Judgement:
-        if is_apart:
+        if is_counted_apart:
             counting.count(rows)
         return judgement.judge(db, stored, rows, tolerate)
 
     if output:
         written = files.write(
-            output, Rows(db, stored) if is_apart else rows, lambda: judged().meets_expectations
+            output, Rows(db, stored) if is_counted_apart else rows, lambda: judged().meets_expectations
         )
         if written != output:
-            clear_kept_file(db, stored, output)
+            kept_file.remove_barred_rows(db, stored, output)
+        else:
+            kept_file.remove_unaccepted(db, output)
     judgement.record(db, stored, run_id, judged(), tolerate)
     digest = sum(maker.tally.digest for maker in rows.sources.values())
-    events.notify(db, stored, judged(), digest)
+    notifications.notify(db, stored, judged(), digest)
     keeping.trim(db, stored)
     summary = _summary(db, stored, rows.count, judged().problems, written)
     return summary, digest if judged().meets_expectations else None
@@ -80,14 +82,6 @@ def _conclude(
 
 def interruption(db: Database, stored: StoredJob) -> Summary:
     return _summary(db, stored, 0, (), None, interrupted=True)
-
-
-def clear_kept_file(db: Database, stored: StoredJob, kept: Path) -> None:
-    """A file that is kept must not keep what a takedown or an opt-out has removed. It is written again."""
-    if kept.exists() and (delivered := deliveries.latest(db, os.path.realpath(kept))):
-        made_at, held = delivered
-        if deliveries.taken_down(db, held) or opt_outs.any_among(db, stored.id, held):
-            files.write(kept, Rows(db, stored, as_of=made_at))
 
 
 def _summary(

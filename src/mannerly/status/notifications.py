@@ -24,6 +24,8 @@ log = logging.getLogger("mannerly")
 
 
 class State(NamedTuple):
+    """What the webhook has been told so far."""
+
     paused: list[str]
     causes: list[str]
     """The codes of its problems."""
@@ -32,18 +34,21 @@ class State(NamedTuple):
 
 
 class Event(NamedTuple):
-    name: str
+    name: str | None
+    """None for a change of state that is kept, but not sent."""
     text: str
     state: State
     """What the webhook knows once it has had this."""
 
 
-def events(told: State, pauses: dict[str, str], judged: Judgement, digest: int) -> Iterator[Event]:
+def events(told: State, pauses: dict[str, str], judged: Judgement | None, digest: int) -> Iterator[Event]:
     """A cause is news only the first time, until the job has recovered."""
     new = [name for name in pauses if name not in told.paused]
     told = told._replace(paused=sorted(pauses))
-    if new:
-        yield Event("paused", "; ".join(f"{name} is paused: {pauses[name]}" for name in new[:10]), told)
+    text = "; ".join(f"{name} is paused: {pauses[name]}" for name in new[:10])
+    yield Event("paused" if new else None, text, told)
+    if judged is None:
+        return
     if fresh := [one for one in judged.problems if _cause(one) not in told.causes]:
         told = told._replace(causes=sorted({*told.causes, *map(_cause, fresh)}))
         yield Event("incomplete", "\n".join(map(str, fresh)), told)
@@ -53,8 +58,7 @@ def events(told: State, pauses: dict[str, str], judged: Judgement, digest: int) 
         yield Event("recovered", f"It is complete again, with {rows}.", told)
     if judged.meets_expectations and told.rows != digest:
         is_first, told = told.rows is None, told._replace(rows=digest)
-        yield Event("" if is_first else "changed", f"The rows have changed. There are {rows}.", told)
-    yield Event("", "", told)
+        yield Event(None if is_first else "changed", f"The rows have changed. There are {rows}.", told)
 
 
 def _cause(problem: Problem) -> str:
@@ -62,8 +66,8 @@ def _cause(problem: Problem) -> str:
     return Cause.DROP if problem.code in (Cause.FIELD, Cause.NO_ROWS, Cause.MIN_ROWS) else problem.code
 
 
-def notify(db: Database, stored: StoredJob, judged: Judgement, digest: int) -> None:
-    """What cannot be delivered is tried again when the next run ends."""
+def notify(db: Database, stored: StoredJob, judged: Judgement | None = None, digest: int = 0) -> None:
+    """Without a judgement, only pauses are told. What cannot be delivered is tried after the next run."""
     if not stored.job.notify:
         return
     found = budget_statuses(db, stored, db.now(), with_work=True, most=MOST_PAUSES)
