@@ -7,8 +7,8 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>&|~$#{}]")
 MAX_QUOTE = 500
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def shortened(text: str, longest: int) -> str:

@@ -41,4 +41,4 @@ def test_redirected_output_is_utf_8_whatever_the_code_page(monkeypatch):
 
 
 def test_a_sites_spaces_stay_spaces_and_its_escapes_do_not():
-    assert terminal.tame("12\xa0€\t茶\u3000器\n\x1b[2J\r") == "12 € 茶 器\n\ufffd[2J "
+    assert terminal.printable("12\xa0€\t茶\u3000器\n\x1b[2J\r") == "12 € 茶 器\n\ufffd[2J "

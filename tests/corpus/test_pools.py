@@ -8,7 +8,7 @@ import pytest
 from mannerly.corpus.build_queue import BuildQueue
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.policy import Policy
-from mannerly.corpus.records import Raw, Terms
+from mannerly.corpus.records import RawPage, Terms
 from mannerly.errors import MachineError
 from mannerly.pool.workers import open_pool
 from mannerly.store.pages import StoredPage
@@ -63,7 +63,8 @@ def test_a_cluster_gives_the_same_documents(article, collect, build):
 
 def refine_with(builder, urls, tmp_path):
     pages = [
-        Raw(StoredPage(1, url, 200, 0, "", None, b"", None), Terms("s", None, None), Policy()) for url in urls
+        RawPage(StoredPage(1, url, 200, 0, "", None, b"", None), Terms("s", None, None), Policy())
+        for url in urls
     ]
     with (
         Checkpoint(tmp_path / "progress.db", None) as checkpoint,

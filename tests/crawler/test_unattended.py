@@ -7,7 +7,7 @@ import pytest
 
 import mannerly
 from mannerly import watching
-from mannerly.crawler.worker import Stop
+from mannerly.crawler.stop import Stop
 from mannerly.gate.settings import Settings
 from mannerly.job import load_job
 from mannerly.job.upkeep import Revisit

@@ -38,7 +38,7 @@ class Dashboard(NamedTuple):
 @pytest.fixture
 def serve(running, monkeypatch):
     """`serve()` starts a dashboard in this process. It reads the store afresh for every request."""
-    monkeypatch.setattr("mannerly.report.snapshot.LONGEST_REUSE", 0)
+    monkeypatch.setattr("mannerly.report.reuse.LONGEST_REUSE", 0)
     return lambda job=None: Dashboard(running(serving(Views(running(open_store()), job, None), 0)))
 
 

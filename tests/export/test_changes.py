@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from mannerly.export.source_rows import Change, Version, differences
+from mannerly.export.differences import Change, Version, differences
 from support.sites import Reply, page, redirect, text
 
 

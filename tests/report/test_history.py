@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from mannerly.job import Job
-from mannerly.report.snapshot import History
+from mannerly.report.history import History
 from mannerly.report.timeline import MOST_COLUMNS, Column, grid
 from mannerly.store import open_store, running, traffic
 from mannerly.units import DAY
@@ -37,7 +37,7 @@ class Log:
 
 @pytest.fixture
 def log(store_url, monkeypatch):
-    monkeypatch.setattr("mannerly.report.snapshot.SLICE", 7)
+    monkeypatch.setattr("mannerly.report.history.SLICE", 7)
     monkeypatch.setattr(traffic, "UNCOMMITTED", 3)
     with open_store(store_url, create=True) as db:
         yield Log(db)
@@ -75,7 +75,7 @@ def test_a_reader_that_follows_the_log_agrees_with_one_that_reads_it_afresh(log)
 def test_a_long_log_shows_its_newest_requests_first_and_fills_in_the_rest(log):
     log.add(*(second + 0.5 for second in range(30)))
     reader = History()
-    first, *_, last = [log.read(reader, patience=-1) for _ in range(4)]
+    first, *_, last = [log.read(reader, time_limit=-1) for _ in range(4)]
     assert (first.is_partial, first.columns[0].kinds, first.columns[29].kinds) == (True, {}, {"pages": 1})
     assert (last.is_partial, last.total().kinds) == (False, {"pages": 30})
 
@@ -89,5 +89,5 @@ def test_a_bounded_number_of_columns_covers_any_time(length):
 
 
 def test_a_percentile_is_the_least_time_that_so_many_answers_kept_to():
-    column = Column(answer_ms=Counter({900: 5, 10: 50, 40: 45}))
+    column = Column(response_ms=Counter({900: 5, 10: 50, 40: 45}))
     assert [column.quantile_ms(share) for share in (0.5, 0.51, 0.95, 0.99)] == [10, 40, 40, 900]

@@ -137,4 +137,4 @@ def test_gaps_and_peaks_follow_the_order_of_sending_and_ignore_what_never_left()
 
 def test_requests_that_left_before_a_429_came_back_are_told_apart_from_the_next():
     stats = HostStats.of([line(0, "throttled", 500), line(0.2), line(0.4), line(3), line(4, "throttled")])
-    assert [(wait.on_their_way, wait.next_after) for wait in stats.waits()] == [(2, 3), (0, None)]
+    assert [(wait.in_flight, wait.next_after) for wait in stats.waits()] == [(2, 3), (0, None)]

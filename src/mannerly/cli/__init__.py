@@ -22,11 +22,11 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except MannerlyError as error:
-        terminal.complain(str(error))
+        terminal.show_error(str(error))
         sys.exit(terminal.BAD_USAGE if isinstance(error, UsageError) else terminal.MACHINE_FAILED)
     except OSError as error:
         streams.discard(sys.stdout.fileno())  # or the exit would try to flush again
-        terminal.complain(f"{error.filename or 'The output'} failed: {error.strerror or error}.")
+        terminal.show_error(f"{error.filename or 'The output'} failed: {error.strerror or error}.")
         sys.exit(terminal.MACHINE_FAILED)
     except KeyboardInterrupt:
         sys.exit(terminal.INTERRUPTED)

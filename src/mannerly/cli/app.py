@@ -21,6 +21,7 @@ from mannerly.cli import (
     recovery,
     report,
     robots,
+    schema,
     serve,
     status,
     takedown,
@@ -43,12 +44,12 @@ COMMANDS = (
     *(fetch.fetch, fetch.mcp),
     *(status.status, why.why, recovery.retry, recovery.unpause, recovery.accept, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),
-    *(takedown.takedown, forget.forget, copy.copy, bodies.bodies, identity.identity, init.schema),
+    *(takedown.takedown, forget.forget, copy.copy, bodies.bodies, identity.identity, schema.schema),
 )
 
 
 class _Command(TyperCommand):
-    """Its usage line spells each argument as its metavar does, so its help needs no list of them."""
+    """Shows each argument's metavar in the usage line, and leaves the list of arguments out of the help."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(str(one.metavar) for one in self.params if isinstance(one, TyperArgument))]

@@ -45,11 +45,11 @@ def audit(
         now = db.now()
         start, end = moment("--since", since, now), moment("--until", until, now)
         selection = log.Selection(job, host, start, end)
-        # A slip of the pen would select nothing, and so pass the check.
+        # A typo would select nothing, and so pass the check.
         if start is not None and end is not None and start >= end:
             raise UsageError("--since is not before --until, so no time lies between them. Swap them.")
-        if stranger := log.stranger_in(db, selection):
-            raise UsageError(f"The store has never known {stranger}. Check the spelling.")
+        if unknown := log.stranger_in(db, selection):
+            raise UsageError(f"The store has never known {unknown}. Check the spelling.")
         if not check:
             terminal.print_json(map(audit_row, log.lines(db, selection)))
             return

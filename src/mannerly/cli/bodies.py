@@ -97,4 +97,4 @@ def _describe(db: "Database") -> None:
 
 
 def _bodies(count: int) -> str:
-    return f"{count:,} {'body' if count == 1 else 'bodies'}"
+    return counted(count, "body", "bodies")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from mannerly.cli import events
+from mannerly.cli import json_log
 from mannerly.cli.options import Agent, Cluster, Contact, Store, Workers, option, switch
 from mannerly.cli.terminal import INCOMPLETE, INTERRUPTED
 
@@ -99,7 +99,7 @@ def crawl(
 
     Exits 0 when complete, 3 when not, 2 on bad usage, 1 if the machine failed, and 130 if interrupted.
     """
-    events.choose(as_json=log_format == "json")
+    json_log.set_on(log_format == "json")
     keys = {flag: value for flag, value in context.params.items() if flag not in _NOT_KEYS}
     raise typer.Exit(run(start or [], keys, store, output))
 
@@ -115,7 +115,7 @@ def run(start: list[str], keys: dict[str, Any], store: str | None, output: Path 
     job = api.job_from(start, keys, as_flags=True)
     progress = Progress(stop)
     summary = api.execute(job, settings, store, output, stop, progress.watching)
-    if events.are_wanted():
+    if json_log.is_on():
         emit_summary(summary)
     else:
         show_summary(summary, progress, output)

@@ -61,12 +61,12 @@ def _collect(shop: "Shop") -> int:
         if code := run(["job.toml"], {"rate": "5/s"}, store, Path("rows.csv")):
             return code
     terminal.say("\nThe shop's own log of that crawl:", "bold", data=True)
-    terminal.show(terminal.table(["", ""], _manners(shop)), data=True)
+    terminal.show(terminal.table(["", ""], _log_in_figures(shop)), data=True)
     terminal.say("\nThe demo kept no files. Next: mannerly init URL, for a site of your own.")
     return 0
 
 
-def _manners(shop: "Shop") -> list[tuple[int, str]]:
+def _log_in_figures(shop: "Shop") -> list[tuple[int, str]]:
     pages = [visit for visit in shop.log if visit.target != "/robots.txt"]
     shortest = min(later.at - earlier.at for earlier, later in pairwise(shop.log))
     return [

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mannerly.cli import streams, terminal
 from mannerly.cli.options import JobName, Store, option, stored_job, switch
@@ -89,20 +89,17 @@ def export(
             advice = "" if saved else " To collect some, crawl with --types, like --types 'image/*'."
             terminal.say(f"Saved {counted(len(saved), 'download')} in {files}.{advice}")
         with open_pool(workload(db, stored) if text else 0, settings.workers, settings.cluster) as pool:
+            options: dict[str, Any] = {
+                "text": text,
+                "files": saved,
+                "pool": pool,
+                "links": links,
+                "chunks": chunks,
+            }
             if changes is None:
-                _write(
-                    Rows(
-                        db, stored, text=text, since=after, files=saved, pool=pool, links=links, chunks=chunks
-                    ),
-                    output,
-                )
+                _write(Rows(db, stored, since=after, **options), output)
                 return
-            _write(
-                unseen := Changes(
-                    db, stored, changes, text=text, files=saved, pool=pool, links=links, chunks=chunks
-                ),
-                output,
-            )
+            _write(unseen := Changes(db, stored, changes, **options), output)
             sys.stdout.flush()
             if output or streams.is_output_read():
                 unseen.advance()

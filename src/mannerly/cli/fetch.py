@@ -55,13 +55,16 @@ def fetch(
         with browsing_for(job, render=render) as browsing, GateSession(job, store, settings) as session:
             page = retrieve(session, url, named=True, links=links, browsing=browsing)
     except NotFetched as error:
-        terminal.complain(str(error))
+        terminal.show_error(str(error))
         raise typer.Exit(terminal.INCOMPLETE) from None
     if as_json:
         terminal.print_json([_as_json(page)])
         return
     text = page.content.text
-    print(terminal.tame(text.replace("\r\n", "\n").expandtabs()) if sys.stdout.isatty() else text, flush=True)
+    print(
+        terminal.printable(text.replace("\r\n", "\n").expandtabs()) if sys.stdout.isatty() else text,
+        flush=True,
+    )
     for caveat in page.caveats:
         terminal.say(caveat, "yellow")
 

@@ -1,6 +1,5 @@
-"""`mannerly init` and `mannerly schema`: help with writing a job file."""
+"""`mannerly init`."""
 
-import json
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -89,16 +88,3 @@ def _show(drafted: "Draft") -> None:
         terminal.say(f"  and {len(names) - MOST_FIELDS:,} more columns\n" if names[MOST_FIELDS:] else "")
     for caution in drafted.cautions:
         terminal.say(caution, "yellow")
-
-
-def schema() -> None:
-    """Print a JSON Schema of the job file, for an editor.
-
-    \b
-    Example:
-      mannerly schema > job.schema.json
-    Then start a job file with the line: #:schema ./job.schema.json
-    """
-    from mannerly.job import Job
-
-    print(json.dumps(Job.model_json_schema(), indent=2))

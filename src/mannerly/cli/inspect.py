@@ -21,7 +21,6 @@ MOST_ROWS = 10
 WIDEST_CELL = 60
 LABEL_WIDTH = 15
 
-_DULL_COLUMNS = ("source", "fetched_at", "sha256")
 _ANSWER_STYLES = {"yes": "green", "no objection": "green", "no": "red", "not now": "yellow"}
 
 
@@ -113,6 +112,8 @@ def _show_findings(findings: "Findings") -> None:
 
 
 def _show_trial(trial: "Trial") -> None:
+    from mannerly.export.columns import LEFT_OUT_OF_PREVIEWS
+
     if trial.pages:
         _heading("The first pages")
         terminal.show(
@@ -120,7 +121,7 @@ def _show_trial(trial: "Trial") -> None:
         )
     if shown := trial.rows[:MOST_ROWS]:
         _heading("Their rows" + (f": {len(shown)} of {len(trial.rows):,}" if shown != trial.rows else ""))
-        names = [*dict.fromkeys(name for row in shown for name in row if name not in _DULL_COLUMNS)]
+        names = [*dict.fromkeys(name for row in shown for name in row if name not in LEFT_OUT_OF_PREVIEWS)]
         cells = [[cell(row.get(name)) for name in names] for row in shown]
         indented = [[f"  {first}", *rest] for first, *rest in [names, *cells]]
         terminal.show(terminal.table(indented[0], indented[1:]), data=True)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mannerly.cli import events, terminal
+from mannerly.cli import json_log, terminal
 from mannerly.crawler.stop import Stop
 from mannerly.errors import StoreError
 from mannerly.gate.waits import BudgetStatus, budget_statuses
@@ -22,7 +22,7 @@ from mannerly.text import counted
 from mannerly.units import spoken_duration
 
 ON_TERMINAL, IN_LOG = 1.0, 10.0
-"""Seconds between two looks."""
+"""Seconds between two updates."""
 MOST_HOSTS = 5
 SHARE_OF_CPU = 0.01
 RATE_WINDOW = 30.0
@@ -56,7 +56,7 @@ class Snapshot:
 
     def waits(self) -> list[str]:
         files = [f"  {archive.place}: {_how_far(archive)}" for archive in self.reading]
-        return files + [f"  {budget.name}: {describe_wait(budget, self.now)}" for budget in self.slow]
+        return files + [f"  {budget.name}: {_describe_wait(budget, self.now)}" for budget in self.slow]
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -71,7 +71,7 @@ class Snapshot:
 Draw = Callable[[Snapshot], None]
 
 
-def describe_wait(budget: BudgetStatus, now: float) -> str:
+def _describe_wait(budget: BudgetStatus, now: float) -> str:
     if not budget.is_stuck:
         return f"{budget.queued:,} queued, at {budget.pace_reason}"
     wait = f" for {spoken_duration(budget.until - now)}" if budget.until else ""
@@ -101,8 +101,8 @@ class Progress:
             self._samples.append((time.monotonic(), counts["pages"]))
             verb = "Resuming" if counts["requests"] or counts["pages"] else "Starting"
             opening = f"{verb} {stored.job.name} in {db.label} as {stored.job.user_agent}"
-            draw, pause = self._begin(opening, stored.job.name, stack)
-            watcher = threading.Thread(target=self._watch, args=(db, stored, draw, pause), daemon=True)
+            draw, interval = self._begin(opening, stored.job.name, stack)
+            watcher = threading.Thread(target=self._watch, args=(db, stored, draw, interval), daemon=True)
             watcher.start()
             try:
                 yield
@@ -111,21 +111,21 @@ class Progress:
                 watcher.join()
 
     def _begin(self, opening: str, job: str, stack: ExitStack) -> tuple[Draw, float]:
-        if events.are_wanted():
-            events.emit("start", opening, job=job)
-            return lambda look: events.emit("progress", look.headline(), job=job, **look.facts()), IN_LOG
+        if json_log.is_on():
+            json_log.emit("start", opening, job=job)
+            return lambda one: json_log.emit("progress", one.headline(), job=job, **one.facts()), IN_LOG
         terminal.say(opening, "dim")
         return (self._live(stack), ON_TERMINAL) if sys.stderr.isatty() else (self._log, IN_LOG)
 
-    def _watch(self, db: Database, stored: StoredJob, draw: Draw, pause: float) -> None:
-        wait = pause / 2
+    def _watch(self, db: Database, stored: StoredJob, draw: Draw, interval: float) -> None:
+        wait = interval / 2
         while not self._over.wait(wait):
             began = time.thread_time()
             with suppress(StoreError, OSError):  # the worker tells of these
-                draw(self._look(db, stored))
-            wait = max(pause, (time.thread_time() - began) / SHARE_OF_CPU)
+                draw(self._snapshot(db, stored))
+            wait = max(interval, (time.thread_time() - began) / SHARE_OF_CPU)
 
-    def _look(self, db: Database, stored: StoredJob) -> Snapshot:
+    def _snapshot(self, db: Database, stored: StoredJob) -> Snapshot:
         now, counts, samples = db.now(), overview.counts(db, stored.id), self._samples
         samples.append((time.monotonic(), counts["pages"]))
         while len(samples) > 2 and samples[0][0] < samples[-1][0] - RATE_WINDOW:

@@ -75,7 +75,7 @@ def accept(store: Store = None, job: JobName = None) -> None:
     Example:
       mannerly accept --job prices
     """
-    from mannerly.cli.summary import show_problems, store_flag
+    from mannerly.cli.verdict import show_problems, store_flag
     from mannerly.status import judgement
     from mannerly.status.job import status_of
     from mannerly.store import locate

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, JobName, Store, stored_job
-from mannerly.text import counted
 
 if TYPE_CHECKING:
     from mannerly.status.job import Status
@@ -23,7 +22,8 @@ def status(store: Store = None, job: JobName = None, as_json: AsJson = False) ->
       mannerly status
       mannerly status --job prices --json
     """
-    from mannerly.cli.summary import accounts, show_problems, store_flag
+    from mannerly.cli.accounts import accounts
+    from mannerly.cli.verdict import show_problems, store_flag, verdict
     from mannerly.status.job import status_of
     from mannerly.status.judgement import judgement_of
     from mannerly.store import jobs, locate
@@ -39,10 +39,8 @@ def status(store: Store = None, job: JobName = None, as_json: AsJson = False) ->
             "bold",
             data=True,
         )
-        word = "Running" if found.workers else "Complete" if judged.complete else "Incomplete"
-        terminal.say(
-            f"{word}." if judged.rows is None else f"{word}: {counted(judged.rows, 'row')}.", data=True
-        )
+        word = "Running" if found.workers else None
+        terminal.say(f"{verdict(judged.rows, complete=judged.complete, instead=word)}.", data=True)
         terminal.show(terminal.table(["", "", ""], accounts(db, stored)), data=True)
         _show_fleet(found)
         show_problems(judged.problems, store_flag(locate(store)), data=True)

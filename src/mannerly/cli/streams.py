@@ -1,4 +1,4 @@
-"""Standard output and error that nobody need read: a command goes on to its own exit code."""
+"""Standard output and error that survive a closed pipe, so that a command keeps its own exit code."""
 
 import errno
 import io
@@ -11,7 +11,7 @@ _NO_READER = (errno.EPIPE, errno.ECONNRESET, errno.EBADF, errno.EINVAL)
 
 
 class _Output(io.FileIO):
-    """Drops what it is given once its reader is gone, and messages whatever the fault."""
+    """Standard output ignores only a closed pipe. Standard error ignores every failure."""
 
     has_reader = True
 
@@ -51,7 +51,7 @@ def discard(descriptor: int) -> None:
 def _reopened(descriptor: int, stream: io.TextIOWrapper | None) -> io.TextIOWrapper:
     if stream is None:  # closed from the start, so the next file to be opened would get its number
         discard(descriptor)
-    elif sys.platform == "win32" and stream.isatty():  # a console is no file
+    elif sys.platform == "win32" and stream.isatty():  # a Windows console cannot be opened as a file
         return stream
     raw = _Output(descriptor, "w", closefd=False)
     encoding = stream.encoding if stream else "utf-8"

@@ -56,7 +56,7 @@ def _lines(receipt: "Receipt") -> Iterator[str]:
         yield f"Reason: {reason}"
     else:
         yield f"Dry run of a takedown of {pattern}. Nothing was changed."
-    bodies = f"{receipt.bodies:,} stored {'body' if receipt.bodies == 1 else 'bodies'}"
+    bodies = counted(receipt.bodies, "stored body", "stored bodies")
     yield f"{'Erased' if number else 'It would erase'} {bodies}. The block is for good, and for every job."
     held = [
         f"{one.kind} of job {one.job} at {iso_time(one.made_at)}, {counted(one.pages, 'page')}: {one.place}"

@@ -1,4 +1,4 @@
-"""Where words go: data to standard output, all else to standard error. No text from a site is ever markup."""
+"""Printing: data goes to standard output, all else to standard error. No text is ever read as markup."""
 
 import logging
 import sys
@@ -7,7 +7,7 @@ from functools import cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from mannerly.cli import events, streams
+from mannerly.cli import json_log, streams
 from mannerly.text import visible
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ MACHINE_FAILED, BAD_USAGE, INCOMPLETE, INTERRUPTED = 1, 2, 3, 130
 
 def prepare() -> None:
     streams.prepare()
-    events.choose(as_json=False)
+    json_log.set_on(False)
     logging.getLogger("mannerly").addHandler(_notices)
 
 
@@ -45,7 +45,7 @@ def console(*, data: bool = False) -> "Console":
     )
 
 
-def tame(text: object) -> str:
+def printable(text: object) -> str:
     """Without the control characters by which a site's text could drive the terminal."""
     return "\n".join(map(visible, str(text).split("\n")))
 
@@ -53,27 +53,27 @@ def tame(text: object) -> str:
 def styled(text: object, style: str = "") -> "Text":
     from rich.text import Text
 
-    return Text(tame(text), style or STYLES.get(str(text), ""))
+    return Text(printable(text), style or STYLES.get(str(text), ""))
 
 
 def say(text: object = "", style: str = "", *, data: bool = False) -> None:
     if (sys.stdout if data else sys.stderr).isatty():
         console(data=data).print(styled(text, style), soft_wrap=True)
     elif data:
-        print(tame(text), flush=True)
+        print(printable(text), flush=True)
     else:
-        events.write(tame(text))
+        sys.stderr.write(f"{printable(text)}\n")
 
 
-def complain(message: str) -> None:
-    if events.are_wanted():
-        events.emit("error", message, level="error")
+def show_error(message: str) -> None:
+    if json_log.is_on():
+        json_log.emit("error", message, level="error")
     else:
         say(f"Error: {message}", "red")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":
-    """Whole numbers get separators, and their columns are set right."""
+    """Whole numbers get separators, and their columns are right-aligned."""
     from rich.table import Table
 
     rows = list(rows)
@@ -97,7 +97,7 @@ def show(grid: "Table", *, data: bool = False) -> None:
 
 
 def print_json(values: Iterable[object]) -> None:
-    """A line for each, until the reader has all that it wants, as `| head` soon does."""
+    """A line for each. It stops once the pipe is closed, as by `| head`."""
     from mannerly.export.lines import write_jsonl
 
     sys.stdout.flush()
@@ -106,8 +106,8 @@ def print_json(values: Iterable[object]) -> None:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if events.are_wanted():
-            events.emit("notice", record.getMessage(), level="warning")
+        if json_log.is_on():
+            json_log.emit("notice", record.getMessage(), level="warning")
         else:
             say(record.getMessage(), "yellow")
 

@@ -1,14 +1,14 @@
 """`mannerly watch`."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mannerly.cli import events, terminal
+from mannerly.cli import json_log, terminal
 from mannerly.cli.options import Cluster, Contact, Store, Workers, option
 from mannerly.errors import UsageError
-from mannerly.text import counted
 
 if TYPE_CHECKING:
     from mannerly.status.summary import Problem, Summary
@@ -35,26 +35,26 @@ def watch(
       mannerly watch prices.toml -o prices.csv
     """
     from mannerly import api
-    from mannerly.cli.summary import store_flag
+    from mannerly.cli.verdict import store_flag
     from mannerly.crawler.stop import Stop
     from mannerly.job import load_job
     from mannerly.store import locate
     from mannerly.watching import Watch
 
-    events.choose(as_json=log_format == "json")
+    json_log.set_on(log_format == "json")
     if "://" in file:
         raise UsageError("watch takes a job file with `revisit`. Write one with: mannerly init URL")
     settings, stop = api.settings_from({"workers": workers, "cluster": cluster, "tolerate": tolerate}), Stop()
     job = load_job(Path(file), as_flags=True, contact=contact)
     place = locate(store, job.store)
     watching = Watch(job, settings, place, output, stop)
-    if not events.are_wanted():
+    if not json_log.is_on():
         terminal.say(f"Watching {job.name} as {job.user_agent}. Ctrl-C ends it.", "dim")
     with api.stopping_on_signals(stop):
-        watching.run(_Teller(store_flag(place)))
+        watching.run(_CycleLog(store_flag(place)))
 
 
-class _Teller:
+class _CycleLog:
     """A line for each cycle that sent something, and the problems whenever they change."""
 
     def __init__(self, suffix: str) -> None:
@@ -62,19 +62,18 @@ class _Teller:
         self._requests, self._problems = -1, tuple["Problem", ...]()
 
     def __call__(self, summary: "Summary", due_in: float | None) -> None:
-        import time
-
-        from mannerly.cli.summary import emit_summary, show_problems
+        from mannerly.cli.summary import emit_summary
+        from mannerly.cli.verdict import show_problems, verdict
         from mannerly.units import iso_time, spoken_duration
 
         is_news = [one.message for one in summary.problems] != [one.message for one in self._problems]
         if not is_news and summary.requests == self._requests:
             return
         self._requests, self._problems = summary.requests, summary.problems
-        if events.are_wanted():
+        if json_log.is_on():
             emit_summary(summary)
             return
-        word = "Complete" if summary.complete else "Incomplete"
+        headline = verdict(summary.rows, complete=summary.complete)
         when = "" if due_in is None else f" The next page is due in {spoken_duration(due_in)}."
-        terminal.say(f"{iso_time(time.time())[:19]}Z  {word}: {counted(summary.rows, 'row')}.{when}")
+        terminal.say(f"{iso_time(time.time())[:19]}Z  {headline}.{when}")
         show_problems(summary.problems if is_news else (), self._suffix)

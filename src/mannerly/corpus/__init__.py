@@ -1,6 +1,6 @@
-"""From stored pages to a corpus that can be defended.
+"""From stored pages to a text corpus, with each page's licence and provenance.
 
-`build` leads the way: `permissions` reads the sites' policy files, `refine` makes each page a document
-or an exclusion on the workers of `pool`, `selection` drops copies, and a `folder` takes the new files
-in place of the old ones. A `checkpoint` keeps what a killed build had refined.
+`build` runs the steps: `permissions` reads the sites' policy files, `records` makes each page a document
+or an exclusion, `selection` drops copies, and `folder` puts the new files in place of the old ones.
+`checkpoint` keeps what a killed build had refined.
 """

@@ -95,7 +95,7 @@ class _Build:
                 self.permissions.refresh(lambda done, total: self.progress("sites", done, total))
                 build_queue = BuildQueue(RecordBuilder(job, self.recipe, self.db.now()), pool, checkpoint)
                 selection, reused = self._write(draft, build_queue), build_queue.reused
-                while self._is_overtaken(selection):
+                while self._missed_a_takedown(selection):
                     log.warning(
                         "A takedown came during the build. Writing the corpus again without its pages."
                     )
@@ -129,7 +129,7 @@ class _Build:
         write_manifest(draft, job.name, recipe, self.benchmarks.files, built_at, selection.tally, shards)
         return selection
 
-    def _is_overtaken(self, selection: Selection) -> bool:
+    def _missed_a_takedown(self, selection: Selection) -> bool:
         """The record comes first, so that every takedown either is seen here or names this corpus."""
         deliveries.record(self.db, "corpus", self.folder.place, self.stored.job.name, selection.held)
         has_new_texts = takedowns.fingerprints(self.db) != selection.erased_texts

@@ -1,4 +1,4 @@
-"""Refine pages on a pool, but for those whose outcome the checkpoint has."""
+"""Refine pages on a pool, except those whose outcome the checkpoint has."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mannerly.corpus.checkpoint import Checkpoint
 from mannerly.corpus.outcomes import Exclusion, Outcome, Reason
-from mannerly.corpus.records import Raw, RecordBuilder
+from mannerly.corpus.records import RawPage, RecordBuilder
 from mannerly.pool.ordered import DIED, batched, in_order
 from mannerly.pool.workers import Pool
 
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class _Batch(NamedTuple):
-    pages: dict[bytes, Raw]
+    pages: dict[bytes, RawPage]
     """By their keys in the checkpoint, like the outcomes."""
     known: dict[bytes, Outcome]
 
@@ -25,7 +25,7 @@ class BuildQueue:
         self.reused = 0
         """Pages whose outcome an earlier build had left."""
 
-    def outcomes(self, pages: Iterable[Raw]) -> Iterator[tuple[Raw, Outcome]]:
+    def outcomes(self, pages: Iterable[RawPage]) -> Iterator[tuple[RawPage, Outcome]]:
         """In the pages' order."""
         batches = map(self._look_up, batched(pages, lambda raw: len(raw.page.packed or b"")))
         for batch, refined in in_order(self._pool, self._builder, batches, _left_out):
@@ -34,7 +34,7 @@ class BuildQueue:
             outcomes = batch.known | fresh
             yield from ((raw, outcomes[key]) for key, raw in batch.pages.items())
 
-    def _look_up(self, batch: list[Raw]) -> tuple[_Batch, list[Raw]]:
+    def _look_up(self, batch: list[RawPage]) -> tuple[_Batch, list[RawPage]]:
         """The batch, and those of its pages that are still to be refined."""
         pages = {self._checkpoint.key(raw): raw for raw in batch}
         known = {key: outcome for key in pages if (outcome := self._checkpoint.get(key))}
@@ -42,6 +42,6 @@ class BuildQueue:
         return _Batch(pages, known), [raw for key, raw in pages.items() if key not in known]
 
 
-def _left_out(raw: Raw) -> Outcome:
+def _left_out(raw: RawPage) -> Outcome:
     log.warning("%s is left out: %s.", raw.page.url, DIED)
     return Exclusion(raw.page.url, Reason.QUALITY, DIED)

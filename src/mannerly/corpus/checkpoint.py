@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from mannerly.corpus.outcomes import Candidate, Exclusion, Outcome, Reason
-from mannerly.corpus.records import Raw
+from mannerly.corpus.records import RawPage
 from mannerly.errors import MachineError, UsageError
 from mannerly.store import bodies
 from mannerly.version import __version__
@@ -29,12 +29,12 @@ _SCHEMA = """
 
 
 class Checkpoint:
-    def __init__(self, path: Path, circumstances: object) -> None:
-        """`circumstances` is whatever bears on every page, and has a stable `repr`."""
-        self._path, self._salt = path, repr((__version__, circumstances)).encode()
+    def __init__(self, path: Path, settings: object) -> None:
+        """`settings` is whatever bears on every page, and has a stable `repr`."""
+        self._path, self._salt = path, repr((__version__, settings)).encode()
 
     def __enter__(self) -> Self:
-        with self._disk():
+        with self._explaining_errors():
             self._db = sqlite3.connect(self._path, timeout=0)
             try:
                 self._db.executescript(_SCHEMA)
@@ -46,7 +46,7 @@ class Checkpoint:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def key(self, raw: Raw) -> bytes:
+    def key(self, raw: RawPage) -> bytes:
         page, policy = raw.page, raw.policy
         facts = (
             page.task_id,
@@ -65,7 +65,7 @@ class Checkpoint:
         return key.digest()
 
     def get(self, key: bytes) -> Outcome | None:
-        with self._disk():
+        with self._explaining_errors():
             found = self._db.execute("SELECT packed FROM outcome WHERE key = ?", [key]).fetchone()
         if not found:
             return None
@@ -81,11 +81,11 @@ class Checkpoint:
             for key, outcome in outcomes
             if not _expires(outcome)
         ]
-        with self._disk(), self._db:
+        with self._explaining_errors(), self._db:
             self._db.executemany("INSERT OR REPLACE INTO outcome VALUES (?, ?)", rows)
 
     @contextmanager
-    def _disk(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -98,6 +98,6 @@ class Checkpoint:
 
 
 def _expires(outcome: Outcome) -> bool:
-    """The one judgement that depends on the clock."""
+    """`unavailable_after` is the one signal that depends on the clock, so its outcomes are not kept."""
     signals = outcome.document["signals"] if isinstance(outcome, Candidate) else ()
     return any("unavailable_after" in signal.lower() for signal in signals)

@@ -31,7 +31,7 @@ _MULTIPLIER = 0x9E3779B97F4A7C15
 
 
 def canary(source: str) -> str | None:
-    """A benchmark's request to stay out of training. A canary release with a build's GUID is none."""
+    """Finds a benchmark's request to stay out of training, but not a canary release with a build's GUID."""
     source = " ".join(source.split()) if "canary" in source.lower() else ""
     for found in _CANARY.finditer(source):
         if _CANARY_WORDS.search(source, max(found.start() - 200, 0), found.end()):
@@ -60,9 +60,8 @@ class Benchmarks:
             saved, by_length, counts = _read(path), defaultdict(list), [0, 0]
             for item in _items(path, saved):
                 words = _words(item)
-                scale = (
-                    2 if 2 * sum(map(is_unspaced, words)) > len(words) else 1
-                )  # a character is half a word
+                # In a script without spaces, a character counts as half a word.
+                scale = 2 if 2 * sum(map(is_unspaced, words)) > len(words) else 1
                 counts[is_short := len(words) < SHORTEST_RUN * scale] += 1
                 if not is_short:
                     length = min(len(words), RUN * scale)
@@ -89,7 +88,7 @@ class Benchmarks:
 
 
 def _words(text: str) -> list[str]:
-    """Without numbers, since any calendar counts to 13, and without Markdown's escapes."""
+    """Without Markdown's escapes, and without numbers, or any calendar would match a run of them."""
     return [word for word in tokens_of(text.replace("\\", "").replace("_", " ")) if not word.isdecimal()]
 
 

@@ -89,7 +89,7 @@ class DuplicateIndex:
         self._buckets = f"SELECT key, document FROM band WHERE key IN ({', '.join('?' * len(self._bands))})"
 
     def __enter__(self) -> Self:
-        with self._disk():
+        with self._explaining_errors():
             self._path.unlink(missing_ok=True)
             self._db = sqlite3.connect(self._path)
             self._db.executescript(_SCHEMA)
@@ -100,7 +100,7 @@ class DuplicateIndex:
         self._path.unlink(missing_ok=True)
 
     def __contains__(self, id: str) -> bool:  # noqa: A002
-        with self._disk():
+        with self._explaining_errors():
             return bool(self._db.execute("SELECT 1 FROM document WHERE id = ?", [id]).fetchone())
 
     def first_seen(self, id: str, fingerprint: bytes) -> Match | None:  # noqa: A002
@@ -120,7 +120,7 @@ class DuplicateIndex:
             self._insert(id, fingerprint, keys)
 
     def _insert(self, id: str, fingerprint: bytes, keys: list[int]) -> None:  # noqa: A002
-        with self._disk():
+        with self._explaining_errors():
             values = [id, fingerprint[:DIGEST_SIZE], fingerprint]
             number = self._db.execute("INSERT INTO document VALUES (NULL, ?, ?, ?)", values).lastrowid
             self._db.executemany("INSERT INTO band VALUES (?, ?)", [(key, number) for key in keys])
@@ -129,7 +129,7 @@ class DuplicateIndex:
         """With the keys of those of its bands that have room."""
         digest = fingerprint[:DIGEST_SIZE]
         keys = [int.from_bytes(fingerprint[band], signed=True) ^ band.start << 48 for band in self._bands]
-        with self._disk():
+        with self._explaining_errors():
             if same := self._db.execute("SELECT id FROM document WHERE digest = ?", [digest]).fetchone():
                 return Match(same[0], exact=True), []
             neighbours = self._db.execute(self._buckets, keys).fetchall()
@@ -146,7 +146,7 @@ class DuplicateIndex:
         return None
 
     @contextmanager
-    def _disk(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.OperationalError) as error:

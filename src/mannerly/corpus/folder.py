@@ -10,7 +10,7 @@ from pathlib import Path
 from mannerly.corpus.manifest import MANIFEST, is_manifest, is_part_of_corpus
 from mannerly.errors import UsageError
 
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_SYSTEM_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 class Folder(ABC):
@@ -23,7 +23,7 @@ class Folder(ABC):
         """Raise UsageError unless all that a build would replace is an earlier build."""
         advice = "and was left as it is. Choose a new or empty folder"
         for path in self.files():
-            if path.rpartition("/")[2] in _LITTER:
+            if path.rpartition("/")[2] in _SYSTEM_FILES:
                 continue
             if not self.is_ours():
                 raise UsageError(f"{self.place} is not a corpus (it holds {path}), {advice}.")

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from mannerly import extras
-from mannerly.corpus.listings import prose
+from mannerly.corpus.code_spans import prose
 
 SAMPLE_PIECES = 6
 PIECE_LENGTH = 400

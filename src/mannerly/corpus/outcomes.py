@@ -1,4 +1,4 @@
-"""The two ends of a stored page: a document in data/, or a line in excluded.jsonl."""
+"""What becomes of a stored page: a document in data/, or a line in excluded.jsonl."""
 
 from enum import StrEnum
 from hashlib import sha256

@@ -74,7 +74,7 @@ class Permissions(ExitStack):
         if source.kind != "warc" and self._sources[source.name].permission_for(origin):
             return Policy(unchecked=(PERMITTED,))
         history, gaps, unread_rsl = self._stored(origin)
-        unchecked = tuple(f"{gap} ({self.excuse(source)})" for gap in gaps)
+        unchecked = tuple(f"{gap} ({self.why_unread(source)})" for gap in gaps)
         if unread_rsl:
             unchecked += (NO_RSL,)
             if self._may_ask(source):
@@ -86,7 +86,7 @@ class Permissions(ExitStack):
         """An RSL file that a page names. None if it went unread."""
         return self._linked(source.name, url) if self._may_ask(source) else None
 
-    def excuse(self, source: Source) -> str:
+    def why_unread(self, source: Source) -> str:
         """Why a file of this source's went unread."""
         return FAILED if self._may_ask(source) else ARCHIVED if source.kind == "warc" else OFFLINE
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import date
 
 from mannerly import extras
-from mannerly.corpus.listings import Span, code_spans
+from mannerly.corpus.code_spans import Span, code_spans
 from mannerly.errors import UsageError
 
 KINDS = ("email", "phone", "card", "id")

@@ -6,7 +6,7 @@ import unicodedata
 import zlib
 from collections import Counter
 
-from mannerly.corpus.listings import prose
+from mannerly.corpus.code_spans import prose
 
 MIN_BYTES = 150
 """Of letters and digits in UTF-8, which evens out scripts: some 30 English words or 50 Chinese characters."""

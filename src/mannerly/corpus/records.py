@@ -41,7 +41,7 @@ class Terms(NamedTuple):
     text: TextOptions = TextOptions()
 
 
-class Raw(NamedTuple):
+class RawPage(NamedTuple):
     page: StoredPage
     terms: Terms
     policy: Policy
@@ -58,7 +58,7 @@ class RecordBuilder:
         self._job = job.model_copy(update={"source": (), "budget": {}, "egress": (), "store": None})
         self._recipe, self._now = recipe, now
 
-    def __call__(self, batch: Sequence[Raw]) -> list[Outcome]:
+    def __call__(self, batch: Sequence[RawPage]) -> list[Outcome]:
         sites: dict[Files, Site] = {}
         outcomes: list[Outcome] = []
         for raw in batch:
@@ -70,7 +70,7 @@ class RecordBuilder:
                 outcomes.append(Exclusion(raw.page.url, *excluded.args))
         return outcomes
 
-    def _candidate(self, raw: Raw, then: Site, now: Site) -> Candidate:
+    def _candidate(self, raw: RawPage, then: Site, now: Site) -> Candidate:
         stored, kinds = raw.page, self._recipe.mask
         document = Document(stored.url, stored.headers, stored.body)
         signals = self._signals(document, then, now)

@@ -30,7 +30,7 @@ class RemoteFolder(Folder):
                 f"{self.place} cannot be written to. Give a folder, or a URL like s3://bucket/name."
             )
         self.scratch = Path(f".corpus-{sha256(self.place.encode()).hexdigest()[:12]}.building").absolute()
-        with self._reaching():
+        with self._explaining_errors():
             try:
                 self._fs, root = url_to_fs(url, use_listings_cache=False)
             except (ImportError, ValueError) as error:
@@ -39,24 +39,24 @@ class RemoteFolder(Folder):
         self._stage = f"{self._root}/{STAGE}"
 
     def files(self) -> Iterator[str]:
-        with self._reaching():
+        with self._explaining_errors():
             return (path for path in self._listing(self._root) if not path.startswith(f"{STAGE}/"))
 
     def is_ours(self) -> bool:
-        with self._reaching():
+        with self._explaining_errors():
             found = filter(self._fs.isfile, (f"{self._root}/{MANIFEST}", f"{self._stage}/{MANIFEST}"))
             return any(is_manifest(self._fs.cat_file(path, end=100)) for path in found)
 
     def recover(self) -> None:
         """An upload with its manifest is whole, so its swap is finished. Any other is dropped."""
-        with self._reaching():
+        with self._explaining_errors():
             if self._fs.isfile(f"{self._stage}/{MANIFEST}"):
                 self._swap()
             if self._fs.exists(self._stage):
                 self._fs.rm(self._stage, recursive=True)
 
     def replace_with(self, draft: Path) -> None:
-        with self._reaching():
+        with self._explaining_errors():
             for path in _manifest_last([file.relative_to(draft).as_posix() for file in draft.rglob("*.*")]):
                 self._fs.put_file(str(draft / path), self._with_parent(f"{self._stage}/{path}"))
         self.recover()
@@ -89,7 +89,7 @@ class RemoteFolder(Folder):
         return path
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except MannerlyError:

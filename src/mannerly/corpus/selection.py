@@ -9,7 +9,7 @@ from mannerly.corpus.duplicates import DuplicateIndex
 from mannerly.corpus.manifest import Tally
 from mannerly.corpus.outcomes import UNCHECKED, Candidate, CorpusRecord, Exclusion, Outcome, Reason
 from mannerly.corpus.permissions import Permissions
-from mannerly.corpus.records import Raw, Terms
+from mannerly.corpus.records import RawPage, Terms
 from mannerly.export.lines import json_line
 from mannerly.export.rows import SourceRows
 from mannerly.job import Source
@@ -59,8 +59,8 @@ class Selection:
                     self.held.add(raw.page.task_id)
                     yield outcome.document
 
-    def _pages(self, source_id: int, source: Source) -> Iterator[Raw]:
-        """Those that are not excluded unread."""
+    def _pages(self, source_id: int, source: Source) -> Iterator[RawPage]:
+        """Those that cannot be excluded without reading them."""
         rows = SourceRows(source, "markdown")
         terms = Terms(source.name, source.license, source.allows, rows.text_options)
         wants, refused = rows.wants, overview.refused_since(self._db, source_id)
@@ -75,7 +75,7 @@ class Selection:
             elif not wants(page.url):
                 self._exclude(Exclusion(page.url, Reason.QUALITY, "the job's match or exclude leaves it out"))
             else:
-                yield Raw(page, terms, self._permissions.policy(source, page))
+                yield RawPage(page, terms, self._permissions.policy(source, page))
 
     def _decide(self, source: Source, outcome: Outcome) -> Outcome:
         """The judgements that one page alone cannot settle."""
@@ -105,7 +105,9 @@ class Selection:
                     return Exclusion(url, Reason.OPT_OUT, str(verdict))
                 signals += map(str, said)
             else:
-                signals.append(f"{UNCHECKED}an RSL file was never read ({self._permissions.excuse(source)})")
+                signals.append(
+                    f"{UNCHECKED}an RSL file was never read ({self._permissions.why_unread(source)})"
+                )
         signals[:] = dict.fromkeys(signals)
         return None
 

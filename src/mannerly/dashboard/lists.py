@@ -3,6 +3,7 @@
 from itertools import chain, islice
 
 from mannerly.dashboard.query import Query
+from mannerly.export.columns import LEFT_OUT_OF_PREVIEWS
 from mannerly.export.lines import to_json
 from mannerly.export.rows import Rows
 from mannerly.model import TaskState
@@ -26,7 +27,7 @@ def rows(db: Database, snapshot: JobSnapshot, query: Query) -> Section:
     first = min(query.skipped, MOST_ROWS - PER_PAGE)
     found = list(islice(Rows(db, snapshot.stored), first, first + PER_PAGE + 1))
     shown, has_more = found[:PER_PAGE], len(found) > PER_PAGE
-    names = [name for name in dict.fromkeys(chain(*shown)) if name not in ("source", "fetched_at", "sha256")]
+    names = [name for name in dict.fromkeys(chain(*shown)) if name not in LEFT_OUT_OF_PREVIEWS]
     names = sorted(names, key=lambda name: name == "url")[:MOST_COLUMNS]
     parts: list[Part] = [Table(names, [[_cell(name, row.get(name)) for name in names] for row in shown])]
     links = [("Previous", query.link(after=str(max(first - PER_PAGE, 0))))] if first else []

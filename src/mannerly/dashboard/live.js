@@ -2,7 +2,7 @@
 // position, the focus, a selection, an open table and the search box stay as they are.
 
 const EVERY_MS = 2000;
-const PATIENCE_MS = 30000;
+const TIMEOUT_MS = 30000;
 
 const pause = document.querySelector("#pause");
 const stale = document.querySelector("#stale");
@@ -44,7 +44,7 @@ async function refresh() {
   const address = location.href;
   let response, text;
   try {
-    response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    response = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     text = await response.text();
   } catch {
     return warn("Not updating: mannerly serve does not answer.");

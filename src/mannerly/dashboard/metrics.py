@@ -1,4 +1,4 @@
-"""Jobs' standings in Prometheus's text format, version 0.0.4."""
+"""Jobs' metrics in Prometheus's text format, version 0.0.4."""
 
 import heapq
 import math
@@ -45,9 +45,9 @@ class Sample(NamedTuple):
     label: tuple[str, str] | None = None
 
 
-def exposition(standings: Iterable[JobSnapshot]) -> str:
+def exposition(snapshots: Iterable[JobSnapshot]) -> str:
     families: dict[str, list[str]] = {name: [] for name in _HELP}
-    for snapshot in standings:
+    for snapshot in snapshots:
         for sample in _samples(snapshot):
             families[sample.name].append(_line(snapshot.status.job, sample))
     return "".join(

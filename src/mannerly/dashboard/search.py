@@ -1,4 +1,4 @@
-"""What the search box answers: a URL's story, or the budgets whose names hold a word."""
+"""What the search box answers: what became of a URL, or the budgets whose names hold a word."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,7 +28,9 @@ def answer(db: Database, snapshot: JobSnapshot, asked: Query) -> Section:
         lead = "Not found" if "/" in query else "No budget has that name"
         return Section("answer", "Why", [Paragraph(f"{lead}: {error}.")])
     return Section(
-        "answer", "Why", [part for status in url_statuses(db, snapshot.stored, url) for part in _told(status)]
+        "answer",
+        "Why",
+        [part for status in url_statuses(db, snapshot.stored, url) for part in _explanation(status)],
     )
 
 
@@ -44,7 +46,7 @@ def _uses(status: UrlStatus) -> Iterator[tuple[str, str]]:
     )
 
 
-def _told(status: UrlStatus) -> Iterator[Part]:
+def _explanation(status: UrlStatus) -> Iterator[Part]:
     facts: list[tuple[str, Text | None]] = [
         ("URL", Url(status.url)),
         ("State", words.badge(status.state)),

@@ -17,7 +17,7 @@ from aiohttp.typedefs import Handler
 
 from mannerly.dashboard import metrics
 from mannerly.dashboard.query import Query
-from mannerly.dashboard.views import SCRIPT, Views, trouble
+from mannerly.dashboard.views import SCRIPT, Views, error_page
 from mannerly.errors import MannerlyError, UsageError
 from mannerly.parse.urls import MAX_URL_LENGTH
 from mannerly.report import html
@@ -77,9 +77,11 @@ def _app(views: Views) -> web.Application:
 
     async def page(request: web.Request) -> web.Response:
         query = Query.of(request.query)
-        return _reply("text/html; charset=utf-8", lambda: views.page(query), lambda why: trouble(why, query))
+        return _reply(
+            "text/html; charset=utf-8", lambda: views.page(query), lambda why: error_page(why, query)
+        )
 
-    async def measures(_: web.Request) -> web.Response:
+    async def scrape(_: web.Request) -> web.Response:
         return _reply(metrics.CONTENT_TYPE, views.metrics, str)
 
     async def download(request: web.Request) -> web.StreamResponse:
@@ -98,7 +100,7 @@ def _app(views: Views) -> web.Application:
             return response
 
     app = web.Application(middlewares=[_only_this_machine])
-    app.add_routes([web.get("/", page), web.get("/metrics", measures)])
+    app.add_routes([web.get("/", page), web.get("/metrics", scrape)])
     app.add_routes([web.get(path, download, allow_head=False) for path in ("/rows.csv", "/rows.jsonl")])
     app.on_response_prepare.append(_add_headers)
     return app

@@ -18,15 +18,16 @@ from mannerly.parse.urls import MAX_URL_LENGTH
 from mannerly.report import html
 from mannerly.report.job import job_page, titled
 from mannerly.report.parts import Badge, Choice, Paragraph, ReportPage, Section, Tone
-from mannerly.report.snapshot import JobSnapshot, Observer, Reused
+from mannerly.report.reuse import Reused
+from mannerly.report.snapshot import JobSnapshot, Observer
 from mannerly.store import Database, jobs, open_store
 from mannerly.store.opening import exists
 
-PATIENCE = 0.15
+CHART_TIME_LIMIT = 0.15
 """Seconds that a chart may spend on old requests each time that it is drawn."""
 MOST_JOBS = 12
 MOST_SEARCHES = 16
-"""Whose responses are kept for the next update."""
+"""So many searches and lists are cached for the next update."""
 SCRIPT = (files("mannerly.dashboard") / "live.js").read_text("utf-8")
 
 
@@ -34,11 +35,13 @@ class Views:
     def __init__(self, db: Database, job: str | None, store: str | None) -> None:
         """With `job`, only that one is shown. `store` is what suggested commands need as --store."""
         self._db, self._job, self._store = db, job, store
-        self._observers: defaultdict[int, Observer] = defaultdict(lambda: Observer(self._db, PATIENCE))
+        self._observers: defaultdict[int, Observer] = defaultdict(
+            lambda: Observer(self._db, CHART_TIME_LIMIT)
+        )
         self._sections = lru_cache(MOST_SEARCHES)(lambda job_id, query: Reused[Section]())
 
     def page(self, query: Query) -> str:
-        self._follow_store()
+        self._reopen_if_replaced()
         snapshot = self._snapshot(self._job or query.job or None)
         name, names = snapshot.status.job, self._names()[:MOST_JOBS]
         if len(names) > 1:
@@ -52,8 +55,8 @@ class Views:
         return _rendered(page, query, others)
 
     def download(self, query: Query) -> Callable[[BinaryIO, Path], None]:
-        """A function for any thread, which writes the rows in the format of a path in a folder for drafts."""
-        self._follow_store()
+        """A function that any thread may call, which writes the rows to a file in a path's format."""
+        self._reopen_if_replaced()
         stored = jobs.find(self._db, self._job or query.job or None)
 
         def write(file: BinaryIO, path: Path) -> None:
@@ -79,7 +82,7 @@ class Views:
             spans=spans if len(spans) > 1 else (),
         )
 
-    def _follow_store(self) -> None:
+    def _reopen_if_replaced(self) -> None:
         """An open file can be read long after it is deleted. Another may have taken its place."""
         if not self._db.is_deleted():
             return
@@ -91,7 +94,7 @@ class Views:
         self._sections.cache_clear()
 
     def metrics(self) -> str:
-        self._follow_store()
+        self._reopen_if_replaced()
         return metrics.exposition(map(self._snapshot, self._names()))
 
     def _section(
@@ -107,8 +110,8 @@ class Views:
         return self._observers[stored.id].snapshot(stored)
 
 
-def trouble(message: str, query: Query) -> str:
-    """A page that keeps asking, and turns into the dashboard once the trouble has passed."""
+def error_page(message: str, query: Query) -> str:
+    """It keeps refreshing, and turns into the dashboard once the error has passed."""
     section = Section("trouble", "What happened", [Paragraph(message)], choices=[Choice("Home", "/", False)])
     return _rendered(ReportPage("Nothing to show", Badge("waiting", Tone.WAIT), "", [section]), query, [])
 
@@ -129,8 +132,8 @@ def _rendered(page: ReportPage, query: Query, other_jobs: list[Choice]) -> str:
 <input name="find" value="{escape(query.find)}" maxlength="{MAX_URL_LENGTH}" autocapitalize="off"
  aria-label="Text in the URL or the reason" placeholder="Text in the URL or the reason">
 <button>Filter</button></form>"""
-    story = Query(query.job, query.span)
-    return html.render(page, link=lambda url: story.link(why=url), controls=controls, script=SCRIPT)
+    overview = Query(query.job, query.span)
+    return html.render(page, link=lambda url: overview.link(why=url), controls=controls, script=SCRIPT)
 
 
 def _hidden(name: str, **values: str) -> str:

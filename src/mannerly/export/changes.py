@@ -1,19 +1,22 @@
-"""What a reader has not had yet: the difference between its pages' rows, as they were made, and today's."""
+"""`export --changes`: the difference between the rows that a reader was last given and today's."""
 
 import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from mannerly.export.rows import Rows, marked
-from mannerly.export.source_rows import Change, Row, SourceRows, Version, differences, fingerprint
+from mannerly.export.columns import Row, with_change
+from mannerly.export.differences import Change, Version, differences, fingerprint
+from mannerly.export.rows import Rows
+from mannerly.export.source_rows import SourceRows
 from mannerly.job import Source
 from mannerly.store import Database, pages, readers
 from mannerly.store.jobs import StoredJob
 from mannerly.store.pages import StoredPage
 from mannerly.store.readers import Difference
 
-_OF_ROWS = {"name", "kind", "start", "urls", "exclude", "extract", "text", "follow"}
+_ROW_KEYS = {"name", "kind", "start", "urls", "exclude", "extract", "text", "follow"}
+"""The keys of a source that decide what its rows are."""
 _Row = Version[tuple[int, Row]]
 """With its task's id."""
 
@@ -28,7 +31,7 @@ class Changes(Rows):
         self._rules = {
             source_id: {
                 "text": [self.text, self._links, self._chunks],
-                "source": entry.source.model_dump(mode="json", include=_OF_ROWS, exclude_none=True),
+                "source": entry.source.model_dump(mode="json", include=_ROW_KEYS, exclude_none=True),
             }
             for source_id, entry in stored.sources.items()
         }
@@ -52,11 +55,11 @@ class Changes(Rows):
         erased = [one for one in changed if one.had and one.is_erased]
         for one in erased:
             if (earlier := self._earlier_maker(source_id)).wants(one.url):
-                blank = dict.fromkeys(earlier.specimen())
-                yield marked(blank | {"url": one.url, "source": earlier.source.name}, Change.DROPPED)
+                blank = dict.fromkeys(earlier.sample_row())
+                yield with_change(blank | {"url": one.url, "source": earlier.source.name}, Change.DROPPED)
         if maker.listings:
             changed = self._given[source_id] = self._with_digests(source_id, changed)
-        # A key's row may have been had from a page that is erased, and stand on another too.
+        # The reader may have got a key's row from an erased page, so another page's copy is sent again.
         is_unsure = bool(erased and maker.key)
 
         def before() -> Iterator[_Row]:
@@ -69,7 +72,7 @@ class Changes(Rows):
             for change, (task_id, row) in differences(before, self._after(source_id, changed)):
                 if (change is Change.DROPPED) == takes_drops:
                     self._hold(maker, task_id, row)
-                    yield marked(row, change)
+                    yield with_change(row, change)
 
     def _pages_to_compare(self, source_id: int, maker: SourceRows) -> list[Difference]:
         had, now = self._had.get(source_id), self._rules.get(source_id)
@@ -77,9 +80,8 @@ class Changes(Rows):
         if maker.listings or (had and now and _without_starts(had) != _without_starts(now)):
             return find(every=True)
         changed = find(every=False)
-        return (
-            find(every=True) if changed and had and not maker.is_by_page else changed
-        )  # a row may have moved
+        may_have_moved = changed and had and not maker.is_by_page
+        return find(every=True) if may_have_moved else changed
 
     def _with_digests(self, source_id: int, changed: list[Difference]) -> list[Difference]:
         digests: dict[int, bytes] = {}
@@ -116,7 +118,7 @@ class Changes(Rows):
     def _versions_of(
         self, maker: SourceRows, capture_ids: list[int], digests: dict[int, bytes | None]
     ) -> Iterator[_Row]:
-        """A key's row has changed when it has moved, for a reader drops an erased page's rows by URL."""
+        """A row that moves to another URL counts as changed, since readers drop erased rows by URL."""
         for one in self._versions(
             maker, pages.of_captures(self.db, capture_ids, with_bodies=maker.needs_bodies)
         ):

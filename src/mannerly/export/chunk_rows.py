@@ -8,7 +8,7 @@ from mannerly.errors import UsageError
 from mannerly.parse.maintext import MainText
 
 SMALLEST = 50
-SPECIMEN: dict[str, object] = {"id": "", "chunk": 0, "headings": [""], "anchor": "", "text": ""}
+SAMPLE_ROW: dict[str, object] = {"id": "", "chunk": 0, "headings": [""], "anchor": "", "text": ""}
 
 
 def check_size(size: int) -> None:
@@ -23,4 +23,4 @@ def columns(source: str, url: str, found: MainText, size: int) -> Iterator[dict[
         said = "\0".join([source, url, *chunk.headings, chunk.text])
         seen[said] += 1
         digest = sha256(f"{said}\0{seen[said]}".encode(errors="replace")).hexdigest()[:32]
-        yield dict(zip(SPECIMEN, (digest, place, chunk.headings, chunk.anchor, chunk.text), strict=True))
+        yield dict(zip(SAMPLE_ROW, (digest, place, chunk.headings, chunk.anchor, chunk.text), strict=True))

@@ -3,8 +3,10 @@
 from collections import Counter, deque
 from dataclasses import fields
 
+from mannerly.export.differences import fingerprint
 from mannerly.export.rows import Rows
-from mannerly.export.source_rows import SourceRows, Tally, fingerprint
+from mannerly.export.source_rows import SourceRows
+from mannerly.export.tally import Tally
 from mannerly.store import Database, overview, pages, tallies
 from mannerly.store.jobs import StoredSource
 from mannerly.store.tallies import Saved

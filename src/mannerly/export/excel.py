@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import Any, BinaryIO
 
 from mannerly.errors import UsageError
+from mannerly.export.columns import Row
 from mannerly.export.lines import to_json
-from mannerly.export.source_rows import Row
 from mannerly.export.spreadsheet import LONGEST_CELL
 from mannerly.extras import needs
 

@@ -43,16 +43,16 @@ def _xlsx(file: BinaryIO, rows: Rows, path: Path) -> None:
 def _table(rows: Rows, path: Path) -> Iterator[tuple[Iterable[Row], list[str]]]:
     """The rows, and every column that any of them has."""
     if not rows.has_open_columns:
-        yield rows, list(dict.fromkeys(chain(*rows.specimens())))
+        yield rows, list(dict.fromkeys(chain(*rows.sample_rows())))
         return
-    with spooled(rows, rows.specimens(), path.parent) as spool:
+    with spooled(rows, rows.sample_rows(), path.parent) as spool:
         yield chain.from_iterable(spool.batches()), list(spool.columns)
 
 
 def _parquet(file: BinaryIO, rows: Rows, path: Path) -> None:
     from mannerly.export.parquet import write_parquet
 
-    with spooled(rows, rows.specimens(), path.parent) as spool:
+    with spooled(rows, rows.sample_rows(), path.parent) as spool:
         write_parquet(file, spool)
 
 

@@ -50,7 +50,7 @@ class Listings:
             self._joined.setdefault(task_key(target), self._joined[key])
 
     def expect(self, place: ListingPlace) -> None:
-        """A link to a listing's own page is none of its items."""
+        """Note a later page of a listing, so that a link to it is not taken for an item."""
         if place.page > 1:
             self._heads[task_key(place.url)] = task_key(self._end_of(place.head))
 

@@ -20,25 +20,8 @@ LONGEST_WORDS = 80
 _EXTENSION = re.compile(r"\.((?:tar\.)?(?=\d*[a-z])[a-z0-9]{1,10})\Z", re.IGNORECASE | re.ASCII)
 _DEVICE = re.compile(r"\A(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))")
 # A server's scripts say nothing of what they send, and a file manager acts on a shortcut unasked.
-_NEVER = frozenset(
-    [
-        "php",
-        "asp",
-        "aspx",
-        "ashx",
-        "jsp",
-        "do",
-        "cgi",
-        "pl",
-        "cfm",
-        "htm",
-        "html",
-        "lnk",
-        "url",
-        "scf",
-        "desktop",
-    ]
-)
+_SCRIPTS = ("php", "asp", "aspx", "ashx", "jsp", "do", "cgi", "pl", "cfm", "htm", "html")
+_SHORTCUTS = ("lnk", "url", "scf", "desktop")
 _OF_TEXT = {"text/plain": "txt", "text/csv": "csv", "application/json": "json", "application/xml": "xml"}
 _NAME = re.compile(r"[\w-][\w.-]*/[^/\\:]+-[0-9a-f]{12}\.[a-z0-9.]+")
 
@@ -63,7 +46,7 @@ def extension_of(url: str, headers: Headers) -> str:
     disposition = Message()
     disposition["Content-Disposition"] = headers.get("Content-Disposition", "")
     found = (_EXTENSION.search(name) for name in (disposition.get_filename(""), urls.path(url)))
-    given = [one[1].lower() for one in found if one and one[1].lower() not in _NEVER]
+    given = [one[1].lower() for one in found if one and one[1].lower() not in _SCRIPTS + _SHORTCUTS]
     media_type = media.media_type(headers.get("Content-Type", ""))
     usual = media.extensions(media_type)
     return next(

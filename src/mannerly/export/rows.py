@@ -8,16 +8,10 @@ from typing import get_args
 
 from mannerly.errors import UsageError
 from mannerly.export import chunk_rows
-from mannerly.export.source_rows import (
-    Change,
-    Extract,
-    Row,
-    SourceRows,
-    Text,
-    Version,
-    differences,
-    with_column,
-)
+from mannerly.export.columns import Row, with_change, with_column, with_file
+from mannerly.export.differences import Change, Version, differences
+from mannerly.export.extract_function import Extract
+from mannerly.export.source_rows import SourceRows, Text
 from mannerly.export.texts import texts
 from mannerly.job import Source
 from mannerly.parse.view import document_of
@@ -77,7 +71,7 @@ class Rows:
     def __iter__(self) -> Iterator[Row]:
         for row in self.found():
             self.count += 1
-            yield row if self._files is None else _with_file(row, self._files)
+            yield row if self._files is None else with_file(row, self._files)
 
     def found(self) -> Iterator[Row]:
         for source_id, maker in self.sources.items():
@@ -120,12 +114,12 @@ class Rows:
     def has_open_columns(self) -> bool:
         return any(maker.has_open_columns for maker in self.sources.values())
 
-    def specimens(self) -> list[Row]:
+    def sample_rows(self) -> list[Row]:
         """For each source, a row that shows its known columns and their types."""
-        found = [maker.specimen() for maker in self.sources.values()]
+        found = [maker.sample_row() for maker in self.sources.values()]
         if self._files is not None:
             found = [with_column(row, "file", "") for row in found]
-        return [marked(row, Change.ADDED) for row in found] if self.has_changes else found
+        return [with_change(row, Change.ADDED) for row in found] if self.has_changes else found
 
     def record(self, place: str) -> list[str]:
         """Have the store remember where the rows so far have gone. Returns the URLs taken down meanwhile."""
@@ -157,7 +151,7 @@ class Rows:
             yield row
 
     def _hold(self, maker: SourceRows, task_id: int, row: Row) -> None:
-        """A takedown of the listing must name this export too."""
+        """Note the pages that a row came from, its listing too, so that a takedown can name this export."""
         self.held.add(task_id)
         if maker.listings and (joined := maker.listings.of(str(row["url"]))):
             self.held.add(joined.task_id)
@@ -191,15 +185,15 @@ class Rows:
 
     def _versions(self, maker: SourceRows, found: Iterable[StoredPage]) -> Iterator[Version[tuple[int, Row]]]:
         return (
-            Version(*maker.prints_of(task_id, row), (task_id, row))
+            Version(*maker.fingerprints_of(task_id, row), (task_id, row))
             for task_id, row in self._rows(maker, found)
         )
 
     def _changes(self, source_id: int, maker: SourceRows, since: float) -> Iterator[Row]:
         db, bodies = self.db, maker.needs_bodies
         for url in filter(maker.wants, pages.erased_since(db, source_id, since)):
-            blank = dict.fromkeys(maker.specimen())
-            yield marked(blank | {"url": url, "source": maker.source.name}, Change.DROPPED)
+            blank = dict.fromkeys(maker.sample_row())
+            yield with_change(blank | {"url": url, "source": maker.source.name}, Change.DROPPED)
 
         # An item with a key may have moved to or from any page, and a listing may change any row.
         takes_all = bool(maker.key or maker.listings)
@@ -216,16 +210,4 @@ class Rows:
             new = pages.changed_since(db, source_id, since, with_bodies=bodies)
         for change, (task_id, row) in differences(before, self._versions(maker, new)):
             self._hold(maker, task_id, row)
-            yield marked(row, change)
-
-
-def _with_file(row: Row, files: Mapping[str, str]) -> Row:
-    """The file of the row's own URL, or else of the first download that one of its values names."""
-    values = (one for value in row.values() for one in (value if isinstance(value, list) else [value]))
-    return with_column(
-        row, "file", next((files[v] for v in values if isinstance(v, str) and v in files), None)
-    )
-
-
-def marked(row: Row, change: Change) -> Row:
-    return {"change": None} | with_column(row, "change", change.value)
+            yield with_change(row, change)

@@ -1,18 +1,16 @@
-"""One source's pages as rows (whole, by the job's fields, or by a user's function), and how they changed."""
+"""One source's pages as rows: a row a page, by the job's fields, or by a user's function."""
 
-import json
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
-from hashlib import blake2b
-from typing import Generic, Literal, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Literal
 from zlib import crc32
 
-from mannerly.errors import UsageError
 from mannerly.export import chunk_rows
+from mannerly.export.columns import Row, with_chunk, with_column
+from mannerly.export.differences import fingerprint
+from mannerly.export.extract_function import Extract, call_extract
 from mannerly.export.listings import Listings
+from mannerly.export.tally import Tally
 from mannerly.job import Source
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.fields import ROW_COLUMNS, Extractor, Record, set_apart
@@ -24,95 +22,13 @@ from mannerly.rules.scope import url_patterns
 from mannerly.store.pages import StoredPage
 from mannerly.units import iso_time
 
-_T = TypeVar("_T")
-
-Row = dict[str, object]
 Text = Literal["plain", "markdown"]
-Extract = Callable[[PageView], Mapping[str, object] | Iterable[Mapping[str, object]] | None]
 
 PAGE_COLUMNS = ("url", "source", "status", "fetched_at", "content_type", "title", "sha256")
-MOST_EXAMPLES = 5
 MOST_FIELDS = 1000
 """Whose counts a run keeps. An API's items may have any keys."""
 
 log = logging.getLogger(__name__)
-
-
-class Change(StrEnum):
-    ADDED = "added"
-    CHANGED = "changed"
-    DROPPED = "dropped"
-
-
-class Version(NamedTuple, Generic[_T]):
-    identity: bytes
-    """The same for two versions of one thing. Only things with equal content may share one."""
-    content: bytes
-    thing: _T
-
-
-def fingerprint(*values: object) -> bytes:
-    return blake2b(json.dumps(values, sort_keys=True, default=str).encode(), digest_size=16).digest()
-
-
-def differences(
-    before: Callable[[], Iterable[Version[_T]]], after: Iterable[Version[_T]]
-) -> Iterator[tuple[Change, _T]]:
-    """`before` is read twice if something was dropped, so that only fingerprints stay in memory."""
-    contents: dict[bytes, bytes] = {}
-    unmatched: Counter[bytes] = Counter()
-    for old in before():
-        contents[old.identity] = old.content
-        unmatched[old.identity] += 1
-    for new in after:
-        if not unmatched[new.identity]:
-            yield Change.ADDED, new.thing
-            continue
-        unmatched[new.identity] -= 1
-        if contents[new.identity] != new.content:
-            yield Change.CHANGED, new.thing
-    for old in before() if unmatched.total() else ():
-        if unmatched[old.identity]:
-            unmatched[old.identity] -= 1
-            yield Change.DROPPED, old.thing
-
-
-@dataclass(slots=True)
-class Tally:
-    """What a pass over one source's rows has seen."""
-
-    pages: int = 0
-    records: int = 0
-    rows: int = 0
-    """The records, less those whose key had been seen."""
-    digest: int = 0
-    """A sum over the rows' contents, which changes when any of them does."""
-    filled: Counter[str] = field(default_factory=Counter)
-    """By field: how many records had a value."""
-    problems: Counter[str] = field(default_factory=Counter)
-    """By field."""
-    examples: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
-    """By field: a URL, and what is wrong there."""
-
-    def plus(self, other: "Tally", times: int = 1) -> "Tally":
-        """Of two that have no problems."""
-        filled = Counter(
-            {name: self.filled[name] + times * other.filled[name] for name in {**self.filled, **other.filled}}
-        )
-        sums = (
-            getattr(self, name) + times * getattr(other, name)
-            for name in ("pages", "records", "rows", "digest")
-        )
-        pages, records, rows, digest = sums
-        return Tally(pages, records, rows, digest, +filled)
-
-    def note(self, url: str, record: Record) -> None:
-        self.records += 1
-        self.filled.update(name for name, value in record.values.items() if value not in (None, []))
-        for name, problem in record.problems.items():
-            self.problems[name] += 1
-            if self.problems[name] <= MOST_EXAMPLES:
-                self.examples.setdefault(name, []).append((url, problem))
 
 
 class SourceRows:
@@ -142,6 +58,7 @@ class SourceRows:
         joined = self.extractor.joined_rules if self.extractor else ()
         self.listings = Listings(source, joined) if joined else None
         """To be filled before any row is made."""
+        self._is_whole_page = not (self.extractor or function)
         self._only_details = _has_rows_in_details_only(source)
         self.key = extract.key if extract else None
         self._keys: set[bytes] = set()
@@ -171,22 +88,17 @@ class SourceRows:
         names = [*(self.extractor.names if self.extractor else ()), *self.tally.filled][:MOST_FIELDS]
         return Filled(self.tally.records, {name: self.tally.filled[name] for name in names})
 
-    def specimen(self) -> Row:
+    def sample_row(self) -> Row:
         """A row with every known column, and in each a value of its type, or None if any may come."""
         row: Row = dict.fromkeys(ROW_COLUMNS, "")
-        if not (self.extractor or self._function):
+        if self._is_whole_page:
             row = {**dict.fromkeys(PAGE_COLUMNS, ""), "status": 0}
         for name, rule in self._extract.fields.items() if self._extract else ():
-            value = (
-                0.0
-                if rule.type == "number"
-                else ""
-                if rule.type == "date" or (rule.css and not rule.path)
-                else None
-            )
+            is_text = rule.type == "date" or (rule.css and not rule.path)
+            value = 0.0 if rule.type == "number" else "" if is_text else None
             row[name] = 0 if rule.is_counted else [value] if rule.list else value
         row = self._with_text(row, MainText("", "", "", "")) if self._text else row
-        return _as_piece(row, chunk_rows.SPECIMEN) if self._chunks else row
+        return with_chunk(row, chunk_rows.SAMPLE_ROW) if self._chunks else row
 
     def excludes(self, url: str) -> bool:
         return self._excluded is not None and self._excluded(url) and url not in self.source.start
@@ -203,7 +115,7 @@ class SourceRows:
         rows = list(self._rows(page, view))
         if rows and view and self._text:
             text = text or text_of(document_of(view), self.text_options)
-            self._tell_of_gaps(page.url, text)
+            self._warn_of_missing_text(page.url, text)
             rows = [self._with_text(row, text if isinstance(text, MainText) else None) for row in rows]
         for row in rows:
             if (key := self._key_of(row)) not in self._keys:
@@ -215,20 +127,19 @@ class SourceRows:
                     yield row
                 elif isinstance(text, MainText):
                     pieces = chunk_rows.columns(self.source.name, page.url, text, self._chunks)
-                    yield from (_as_piece(row, piece) for piece in pieces)
+                    yield from (with_chunk(row, piece) for piece in pieces)
 
-    def prints_of(self, task_id: int, row: Row) -> tuple[bytes, bytes]:
-        """What makes a row the same thing as an earlier one, and what makes it unchanged."""
-        is_whole = not (self.extractor or self._function)
-        passing = (*ROW_COLUMNS, "sha256") if is_whole and self._text else ROW_COLUMNS
-        content = fingerprint({name: value for name, value in row.items() if name not in passing})
+    def fingerprints_of(self, task_id: int, row: Row) -> tuple[bytes, bytes]:
+        """The row's identity and its content, as a `Version` has them."""
+        ignored = (*ROW_COLUMNS, "sha256") if self._is_whole_page and self._text else ROW_COLUMNS
+        content = fingerprint({name: value for name, value in row.items() if name not in ignored})
         if self._chunks:
             return fingerprint(row["id"]), content
         is_one_of_many = self._function or (self._extract and self._extract.each)
         place = (row["url"], content) if is_one_of_many else (task_id,)  # many POSTs may share a URL
         return self._key_of(row) or fingerprint(*place), content
 
-    def _tell_of_gaps(self, url: str, text: MainText | NoText) -> None:
+    def _warn_of_missing_text(self, url: str, text: MainText | NoText) -> None:
         if isinstance(text, PartialText):
             log.warning("%s has %s.", url, text.lacks)
         elif isinstance(text, NoText) and not (text.is_expected or text in self._told):
@@ -240,7 +151,7 @@ class SourceRows:
     def _with_text(self, row: Row, found: MainText | None) -> Row:
         """A field of the user's that is named `author` or `published` stays as it is."""
         facts = {"author": found and found.author, "published": found and found.published}
-        if not (self.extractor or self._function):
+        if self._is_whole_page:
             row = row | {"title": row["title"] or (found and found.title)}  # a PDF file's is not stored
         row = row | {name: value for name, value in facts.items() if name not in row}
         return with_column(row, "text", found and found.text)
@@ -256,7 +167,7 @@ class SourceRows:
         fetched_at = iso_time(page.fetched_at)
         common: Row = {"url": page.url, "source": self.source.name, "fetched_at": fetched_at}
         if view and self._function:
-            yield from (common | set_apart(values) for values in _call(self._function, view))
+            yield from (common | set_apart(values) for values in call_extract(self._function, view))
         elif view and self.extractor:
             yield from (common | record.values for record in self._records(self.extractor, view))
         else:
@@ -267,7 +178,7 @@ class SourceRows:
         joined = self.listings.values_of(page.url) if self.listings else None
         records = list(extractor.records(document_of(page).content, joined))
         if records and self._extract and self._extract.each and self.source.kind == "pages":
-            # A pager's way back gives the first page a second address.
+            # A link back to ?page=1 gives the first page a second URL, with the same items.
             alias = fingerprint(without_first_page(page.url), [record.values for record in records])
             if alias in self._listed:
                 return
@@ -283,27 +194,3 @@ def _has_rows_in_details_only(source: Source) -> bool:
     if not source.follow_items or (extract and extract.match):
         return False
     return not (extract and extract.each in [table.each for table in source.follow_items])
-
-
-def _as_piece(row: Row, piece: Row) -> Row:
-    return set_apart({name: value for name, value in row.items() if name != "text"}, tuple(piece)) | piece
-
-
-def with_column(row: Row, name: str, value: object) -> Row:
-    """`row` with one more column of ours."""
-    return {**set_apart(row, (name,)), name: value}
-
-
-def _call(function: Extract, page: PageView) -> list[Mapping[str, object]]:
-    try:
-        given = function(page)
-        is_many = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
-        found: list[object] = [] if given is None else list(given) if is_many else [given]
-    except Exception as error:
-        error.add_note(f"The extract function was given {page.url}")
-        raise
-    rows = [row for row in found if isinstance(row, Mapping)]
-    if len(rows) < len(found):
-        odd = next(type(row).__name__ for row in found if not isinstance(row, Mapping))
-        raise UsageError(f"The extract function gave a {odd} for {page.url}. Give a dict, dicts or None.")
-    return rows

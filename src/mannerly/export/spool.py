@@ -67,16 +67,16 @@ class Spool:
 
 @contextmanager
 def spooled(
-    rows: Iterable[dict[str, object]], specimens: Iterable[dict[str, object]], folder: Path
+    rows: Iterable[dict[str, object]], sample_rows: Iterable[dict[str, object]], folder: Path
 ) -> Iterator[Spool]:
-    """`specimens` give their columns a place and a type even if no row has a value there.
+    """`sample_rows` give their columns a place and a type even if no row has a value there.
 
     The file is in the export's `folder`, because the system's own may be held in memory.
     """
     with tempfile.TemporaryFile(dir=folder) as file:
         spool = Spool(file)
-        for specimen in specimens:
-            spool.see(specimen)
+        for sample_row in sample_rows:
+            spool.see(sample_row)
         for row in rows:
             spool.add(row)
         yield spool

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
+from mannerly.export.columns import Row
 from mannerly.export.lines import to_json
-from mannerly.export.source_rows import Row
 
 LONGEST_CELL = 32_767
 """In UTF-16 units. Excel cannot hold more."""

@@ -12,7 +12,7 @@ from mannerly.store import Database, overview
 from mannerly.store.jobs import StoredJob
 from mannerly.store.pages import StoredPage
 
-PAGES_IN_A_FILE = 25
+PAGES_PER_PDF = 25
 """A PDF file costs at least as much as so many pages."""
 
 
@@ -32,7 +32,7 @@ def workload(db: Database, stored: StoredJob) -> int:
     """About how many pages' worth of text a job has, for the size of a pool."""
     counts = overview.counts_by_source(db, stored.id)
     return sum(
-        counts[source_id]["pages"] * (PAGES_IN_A_FILE if entry.source.types else 1)
+        counts[source_id]["pages"] * (PAGES_PER_PDF if entry.source.types else 1)
         for source_id, entry in stored.sources.items()
         if source_id in counts
     )

@@ -23,7 +23,7 @@ def connect(address: str) -> Iterator[Client]:
     with needs("cluster", "--cluster"):
         from distributed.comm.core import CommClosedError
     _check_address(address)
-    with _hushed(), _client_of(address) as client:
+    with _quiet_logs(), _client_of(address) as client:
         try:
             _check_versions(client)
             yield client
@@ -36,7 +36,7 @@ def connect(address: str) -> Iterator[Client]:
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
+def _quiet_logs() -> Iterator[None]:
     """Dask logs a traceback for what it also raises. It gives its client's logger a level of its own."""
     loggers = map(logging.getLogger, ("distributed", "distributed.client", "tornado.application"))
     levels = {logger: logger.level for logger in loggers}

@@ -37,12 +37,15 @@ def in_order(
     pool: Pool,
     work: Callable[[list[Item]], list[Result]],
     batches: Iterable[tuple[Tag, list[Item]]],
-    if_deadly: Callable[[Item], Result],
+    if_fatal: Callable[[Item], Result],
 ) -> Iterator[tuple[Tag, list[Result]]]:
-    """Each batch's tag, which stays here, with its results. `if_deadly` stands in for an item that kills."""
+    """Each batch's tag, which is never sent to a worker, with its results.
+
+    `if_fatal` gives the result for an item that kills every worker that takes it.
+    """
 
     def alone(item: Item) -> Result:
-        """No item may wedge the work, and none may be blamed for what ails the machine."""
+        """Retry one item of a batch whose worker died. It is to blame only if an empty batch survives."""
         for _ in range(TRIES_ALONE):
             with suppress(pool.death):
                 result: Result = pool.submit(partial(work, [item])).result()[0]
@@ -53,7 +56,7 @@ def in_order(
             raise MachineError(
                 "Workers keep dying. Check their memory, or give fewer --workers, and run the command again."
             ) from None
-        return if_deadly(item)
+        return if_fatal(item)
 
     def finish(tag: Tag, items: list[Item], future: Future[list[Result]] | None) -> tuple[Tag, list[Result]]:
         try:

@@ -1,4 +1,4 @@
-"""Who does the work: this process, a process for each core, or a Dask cluster."""
+"""Where the work runs: this process, a process for each core, or a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -36,7 +36,7 @@ class Pool(NamedTuple):
     @property
     def is_here(self) -> bool:
         """Whether this very process does the work."""
-        return self.submit is _at_once
+        return self.submit is _run_here
 
 
 @contextmanager
@@ -53,14 +53,14 @@ def open_pool(
         with closing(_Processes(size)) as processes:
             yield Pool(size, processes.submit)
     else:
-        yield Pool(1, _at_once)
+        yield Pool(1, _run_here)
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _at_once(work: Callable[[], T]) -> Future[T]:
+def _run_here(work: Callable[[], T]) -> Future[T]:
     done = Future[T]()
     done.set_result(work())
     return done
@@ -84,7 +84,7 @@ class _Processes:
     """One death breaks an executor for good, so the next batch gets a new one."""
 
     def __init__(self, size: int) -> None:
-        self._new = partial(ProcessPoolExecutor, size, multiprocessing.get_context("spawn"), _follow_parent)
+        self._new = partial(ProcessPoolExecutor, size, multiprocessing.get_context("spawn"), _start_worker)
         self._executor = self._new()
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
@@ -99,7 +99,7 @@ class _Processes:
         self._executor.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _start_worker() -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
 
     def watch() -> None:

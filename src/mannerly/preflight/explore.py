@@ -14,12 +14,12 @@ from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import read_sitemap
 from mannerly.parse.xml import XmlDocument
 from mannerly.preflight.explore_listing import propose_listing
-from mannerly.preflight.infer import answers
+from mannerly.preflight.infer import responses
 from mannerly.preflight.infer.examples import Example, items_with
 from mannerly.preflight.infer.item_pages import item_page_fields
 from mannerly.preflight.infer.listings import find_listings
+from mannerly.preflight.infer.next_page import find_next_page
 from mannerly.preflight.infer.samples import Samples
-from mannerly.preflight.infer.turns import find_turn
 from mannerly.preflight.inspector import Inspector
 from mannerly.preflight.visit import Proposal, Visit
 from mannerly.text import counted
@@ -59,37 +59,37 @@ def _as_api(visit: Visit, document: Document, page: Page) -> Proposal | None:
         return None
     inspector = visit.inspector
     inspector.asks_for_json = True
-    answer = visit.get(document.url)
-    proposal = _of_json(visit, answer) if answer and answer.kind is Kind.JSON else None
+    response = visit.get(document.url)
+    proposal = _of_json(visit, response) if response and response.kind is Kind.JSON else None
     inspector.asks_for_json = bool(proposal and proposal.keys["each"] != "$")
     return proposal if inspector.asks_for_json else None
 
 
 def _of_json(visit: Visit, document: Document) -> Proposal | None:
-    if not isinstance(answer := document.content, JsonDocument):
+    if not isinstance(response := document.content, JsonDocument):
         return None
-    each = answers.json_each(answer.value)
-    items = answer.find(each)
+    each = responses.json_each(response.value)
+    items = response.find(each)
     fields = (
-        visit.found_in(Samples([(answer, items)]))
+        visit.found_in(Samples([(response, items)]))
         if visit.examples
-        else answers.json_fields(answer.value, items)
+        else responses.json_fields(response.value, items)
     )
     if not visit.are_all(fields):
         return None
-    stated = answers.stated_paginate(document)
-    paginate = stated or answers.likely_paginate(document)
+    stated = responses.stated_paginate(document)
+    paginate = stated or responses.likely_paginate(document)
     keys = {"kind": "api", "each": each, "fields": fields, "paginate": paginate}
     found = f"A JSON API, with {counted(len(items), 'item')} in its first response. Each gives a row."
     return Proposal(keys, found, items=len(items), is_pager_guessed=paginate != stated)
 
 
 def _of_xml(visit: Visit, content: Content) -> Proposal | None:
-    if not (isinstance(content, XmlDocument) and (each := answers.xml_each(content))):
+    if not (isinstance(content, XmlDocument) and (each := responses.xml_each(content))):
         return None
     items = content.select(each, content.root)
     samples = Samples([(content, items)])
-    fields = visit.found_in(samples) if visit.examples else answers.xml_fields(samples)
+    fields = visit.found_in(samples) if visit.examples else responses.xml_fields(samples)
     if not (fields and visit.are_all(fields)):
         return None
     keys = {"kind": "api", "each": each, "fields": fields}
@@ -109,7 +109,7 @@ def _of_entries(visit: Visit, entries: list[str], what: str) -> Proposal | None:
 
 def _of_html(visit: Visit, page: Page) -> Proposal | None:
     """Examples may point to a list that the page is not about, or to the page itself."""
-    listings = find_listings(page, has_pager=find_turn(page) is not None)
+    listings = find_listings(page, has_pager=find_next_page(page) is not None)
     evident = [one for one in listings if one.is_evident]
     if not visit.examples:
         return propose_listing(visit, page, evident[0]) if evident else None

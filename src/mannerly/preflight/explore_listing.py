@@ -11,12 +11,13 @@ from mannerly.parse.pagers import choose_next, signs_of_more
 from mannerly.parse.selectors import HtmlTree
 from mannerly.preflight.infer import cards
 from mannerly.preflight.infer.examples import items_with
+from mannerly.preflight.infer.featured import featured_selectors
 from mannerly.preflight.infer.item_pages import item_page_fields
 from mannerly.preflight.infer.listings import Listing
+from mannerly.preflight.infer.next_page import find_next_page
 from mannerly.preflight.infer.patterns import match_for
 from mannerly.preflight.infer.samples import Field, Samples
 from mannerly.preflight.infer.tables import table_fields
-from mannerly.preflight.infer.turns import featured_selectors, find_turn
 from mannerly.preflight.visit import Proposal, Visit
 from mannerly.text import counted, quotable
 
@@ -34,7 +35,7 @@ class _Pages:
 
 def propose_listing(visit: Visit, page: Page, listing: Listing) -> Proposal | None:
     """None if the examples are not all to be had from it."""
-    pages = _turn(visit, page, listing)
+    pages = _first_pages(visit, page, listing)
     samples = Samples(
         [(one, HtmlTree(one).select(listing.selector, HtmlTree(one).root)) for one in pages.read]
     )
@@ -55,18 +56,23 @@ def propose_listing(visit: Visit, page: Page, listing: Listing) -> Proposal | No
     return Proposal(keys | {"next": pages.next}, found, list(_cautions(listing, pages)))
 
 
-def _turn(visit: Visit, page: Page, listing: Listing) -> _Pages:
+def _first_pages(visit: Visit, page: Page, listing: Listing) -> _Pages:
     """The pager is pinned only if it also holds on the second page."""
-    if not (turn := find_turn(page)):
+    if not (following := find_next_page(page)):
         return _Pages([page], [page.url])
-    second = document.readable_page if (document := visit.get(turn.url)) else None
+    second = document.readable_page if (document := visit.get(following.url)) else None
     known = set(map(field_text, listing.items))
     if not second or known.issuperset(map(field_text, second.tree.css(listing.selector))):
-        return _Pages([page], [page.url, turn.url] if turn.is_plain else [page.url])
-    third = find_turn(second)
-    holds = turn.selector and choose_next(second, turn.selector, page.url) == (third.url if third else None)
+        return _Pages([page], [page.url, following.url] if following.is_found_by_crawl else [page.url])
+    third = find_next_page(second)
+    holds = following.selector and choose_next(second, following.selector, page.url) == (
+        third.url if third else None
+    )
     return _Pages(
-        [page, second], [page.url, turn.url, second.url], turn.selector if holds else None, not turn.is_plain
+        [page, second],
+        [page.url, following.url, second.url],
+        following.selector if holds else None,
+        not following.is_found_by_crawl,
     )
 
 

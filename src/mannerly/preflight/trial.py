@@ -77,8 +77,8 @@ class TrialRun:
 
     def _order(self, link: Link, tried: list[Link]) -> tuple[bool, ...]:
         """A redirect's target, then one next page, then the pages that give rows."""
-        is_first_turn = link.page == 2 and not any(one.page for one in tried)
-        return not link.trail.hops, not is_first_turn, not self._rows.wants(link.url), link.page > 0
+        is_second_page = link.page == 2 and not any(one.page for one in tried)
+        return not link.trail.hops, not is_second_page, not self._rows.wants(link.url), link.page > 0
 
     def _fetch(self, link: Link) -> list[Link]:
         """The links that a crawl would ask for next."""
@@ -148,11 +148,11 @@ class TrialRun:
         tally, extractor, problems = self._rows.tally, self._rows.extractor, self._trial.problems
         if not tally.pages and not problems:
             problems.append("None of these pages gives rows. Check `match`, unless it means deeper pages.")
-        for name in extractor.names if extractor and tally.rows else ():
+        for name in tally.faulty(extractor.names if extractor and tally.rows else ()):
             if name in tally.problems:
                 url, problem = tally.examples[name][0]
                 problems.append(f"The field {name!r} has no usable value at {url}: {problem}.")
-            elif name not in tally.filled:
+            else:
                 problems.append(f"The field {name!r} matched on none of these pages.")
         return self._trial
 

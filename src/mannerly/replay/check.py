@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from mannerly.replay.flight import Flight
-from mannerly.replay.meter import CONNECTING, Meter, Spending, Terms
-from mannerly.replay.orders import Orders
+from mannerly.replay.blocks import Blocks
+from mannerly.replay.in_flight import InFlight
+from mannerly.replay.meter import CONNECTING, Limits, Meter, Spending
 from mannerly.replay.robots import RobotsFile
-from mannerly.replay.stops import LATE, LATE_IN_COMPANY, Run, Stop
+from mannerly.replay.stops import LATE, LATE_IN_FLEET, Stop, Streak
 from mannerly.store import audit
 from mannerly.store.audit import Line, RobotsVersion, Selection
 from mannerly.store.database import Database
@@ -63,73 +63,73 @@ def check(db: Database, selection: Selection | None = None) -> Findings:
 
 
 class _Replay:
-    """A host is metered beside its budget, since it takes what it owes along when it moves to another."""
+    """A host is metered beside its budget, since it keeps its pace and quota when it moves to another."""
 
     def __init__(self, db: Database) -> None:
         self._meters: defaultdict[str, Meter] = defaultdict(Meter)
         self._spent: defaultdict[object, Spending] = defaultdict(Spending)
-        self._flights: defaultdict[str, Flight] = defaultdict(Flight)
-        self._runs: defaultdict[str, Run] = defaultdict(Run)
+        self._flights: defaultdict[str, InFlight] = defaultdict(InFlight)
+        self._streaks: defaultdict[str, Streak] = defaultdict(Streak)
         self._stops: defaultdict[tuple[str, str], list[Stop]] = defaultdict(list)
-        self._orders = Orders(db)
-        self._in_company = audit.workers_in_company(db)
+        self._blocks = Blocks(db)
+        self._in_fleet = audit.workers_in_company(db)
         self._versions = lru_cache(20_000)(lambda origin_id: audit.robots_versions(db, origin_id))
         self._file = lru_cache(2_000)(lambda digest, agent: RobotsFile(audit.robots_text(db, digest), agent))
 
     def faults_of(self, line: Line) -> Iterator[tuple[str, str | None]]:
         """Each kind of rule, with how the line broke it if it did."""
-        at, terms = line.at, Terms.read(line.limits)
+        at, limits = line.at, Limits.read(line.limits)
         meters = [self._meters[name] for name in dict.fromkeys((line.budget, line.host))]
         is_page = line.charged_to is not None
         if is_page and not line.permission:
             version = self._version_for(line)
             file = self._file(version and version.digest, line.user_agent)
-            terms = terms.under(file.delay)
-            yield from _robots_faults(line, terms, version, file)
+            limits = limits.under(file.delay)
+            yield from _robots_faults(line, limits, version, file)
             yield from (("crawl-delay", meter.too_soon(at, file.delay)) for meter in meters)
         flight = self._flights[line.budget]
-        yield "crawl-delay" if terms.delay else "per-host", flight.overlap(line, terms)
-        yield "paused", self._orders.paused(line, flight.admitted)
-        yield from self._stop_faults(line, terms, flight.admitted)
-        self._note_stops(line, terms, flight.ended)
+        yield "crawl-delay" if limits.delay else "per-host", flight.overlap(line, limits)
+        yield "paused", self._blocks.paused(line, flight.admitted)
+        yield from self._stop_faults(line, limits, flight.admitted)
+        self._note_stops(line, limits, flight.ended)
         if is_page:
-            yield "takedown", self._orders.taken_down(line, flight.admitted)
-        yield from (("hours", window.missed(at)) for window in terms.hours)
+            yield "takedown", self._blocks.taken_down(line, flight.admitted)
+        yield from (("hours", window.missed(at)) for window in limits.hours)
         for meter in meters:
-            yield "rate", meter.too_soon(at, terms.gap, terms.burst)
-            meter.note(at, line.elapsed_ms / 1000, terms)
+            yield "rate", meter.too_soon(at, limits.gap, limits.burst)
+            meter.note(at, line.elapsed_ms / 1000, limits)
         for payer in (line.host, (line.budget, line.charged_to)) if is_page else ():
-            yield "quota", self._spent[payer].over_quota(at, terms)
+            yield "quota", self._spent[payer].over_quota(at, limits)
             self._spent[payer].note(at)
 
-    def _stop_faults(self, line: Line, terms: Terms, admitted: float) -> Iterator[tuple[str, str | None]]:
-        late = LATE_IN_COMPANY if line.worker_id in self._in_company else LATE
+    def _stop_faults(self, line: Line, limits: Limits, admitted: float) -> Iterator[tuple[str, str | None]]:
+        late = LATE_IN_FLEET if line.worker_id in self._in_fleet else LATE
         for key in _keys(line):
             if stops := self._stops.get(key):
                 stops[:] = [stop for stop in stops if not self._is_over(stop, line)]
                 for stop in stops:
                     if key[0] == "budget" or stop.line.budget != line.budget:
-                        yield stop.kind, stop.broken_by(line, terms, admitted, late)
+                        yield stop.kind, stop.broken_by(line, limits, admitted, late)
 
     def _is_over(self, stop: Stop, line: Line) -> bool:
-        if line.at < stop.line.at - stop.line.elapsed_ms / 1000 - LATE_IN_COMPANY:
+        if line.at < stop.line.at - stop.line.elapsed_ms / 1000 - LATE_IN_FLEET:
             return True  # the clock was set back
         if stop.kind != "paused":
             return line.at >= stop.until
         # A host that has moved may have been in any budget meanwhile.
         budget = line.budget if line.budget == stop.line.budget else None
-        return self._orders.was_lifted(budget, stop.line.at, line.at)
+        return self._blocks.was_lifted(budget, stop.line.at, line.at)
 
-    def _note_stops(self, line: Line, terms: Terms, ended: float) -> None:
+    def _note_stops(self, line: Line, limits: Limits, ended: float) -> None:
         stops = []
         if line.hold:
             cause = f"the site asked for a wait of {line.hold:g} s"
             stops.append(Stop("retry-after", cause, line, ended + line.hold))
-        if line.at >= self._orders.pauses_known_from:
-            run = self._runs[line.budget]
-            if self._orders.was_lifted(line.budget, run.began_at, line.at):
-                run.end()
-            in_a_row = run.cause_to_pause(line, terms)
+        if line.at >= self._blocks.pauses_known_from:
+            streak = self._streaks[line.budget]
+            if self._blocks.was_lifted(line.budget, streak.began_at, line.at):
+                streak.end()
+            in_a_row = streak.cause_to_pause(line, limits)
             if reason := "a challenge" if line.outcome == "challenged" else in_a_row:
                 stops.append(Stop("paused", f"{reason}, and nobody had lifted the pause", line))
         for key in _keys(line) if stops else ():
@@ -152,7 +152,7 @@ def _keys(line: Line) -> tuple[tuple[str, str], ...]:
 
 
 def _robots_faults(
-    line: Line, terms: Terms, version: RobotsVersion | None, file: RobotsFile
+    line: Line, limits: Limits, version: RobotsVersion | None, file: RobotsFile
 ) -> Iterator[tuple[str, str | None]]:
     if version is None:
         yield "robots", "sent before robots.txt was read"
@@ -160,6 +160,6 @@ def _robots_faults(
     if rule := file.forbidding(line.url):
         yield "robots", f"disallowed by robots.txt {rule}"
     age = line.at - version.fetched_at
-    if age > max(ROBOTS_LIFE, 4 * max(terms.gap, terms.delay)) + CONNECTING:
+    if age > max(ROBOTS_LIFE, 4 * max(limits.gap, limits.delay)) + CONNECTING:
         yield "stale-robots", f"under a robots.txt that was read {age / 3600:.1f} hours before"
     yield from (("hours", window.missed(line.at)) for window in file.hours)

@@ -38,7 +38,7 @@ class Window(NamedTuple):
         return start <= minute < end if start < end else minute >= start or minute < end
 
 
-class Terms(NamedTuple):
+class Limits(NamedTuple):
     """The job's limits, as a line of the log records them."""
 
     gap: float
@@ -48,19 +48,21 @@ class Terms(NamedTuple):
     hours: tuple[Window, ...]
     delay: float
 
-    def under(self, delay: float) -> "Terms":
+    def under(self, delay: float) -> "Limits":
         """With a Crawl-delay, which means one request at a time."""
         return self._replace(at_once=1, delay=max(self.delay, delay)) if delay else self
 
     @staticmethod
     @lru_cache(maxsize=1024)
-    def read(text: str) -> "Terms":
+    def read(text: str) -> "Limits":
         said = json.loads(text)
         count, seconds = said.get("rate", (1, 1))
         quotas = tuple((int(float(most)), window) for most, window in said.get("quotas", ()))
         hours = tuple(map(Window._make, said.get("hours", ())))
         burst, at_once = said.get("burst", 1), said.get("per_host", 1)
-        return Terms(seconds / float(count), burst, at_once, quotas, hours, 0.0).under(said.get("delay", 0.0))
+        return Limits(seconds / float(count), burst, at_once, quotas, hours, 0.0).under(
+            said.get("delay", 0.0)
+        )
 
 
 @dataclass(slots=True)
@@ -79,11 +81,11 @@ class Meter:
             return f"{waited:.3f} s after the request before; {due:.3f} s were due"
         return None
 
-    def note(self, at: float, elapsed: float, terms: Terms) -> None:
-        drained = max(at - (self.last_at or 0.0), 0.0) / terms.gap if terms.gap else self.level
-        self.level = min(max(min(self.level, terms.burst) - drained, 0.0) + 1, terms.burst)
+    def note(self, at: float, elapsed: float, limits: Limits) -> None:
+        drained = max(at - (self.last_at or 0.0), 0.0) / limits.gap if limits.gap else self.level
+        self.level = min(max(min(self.level, limits.burst) - drained, 0.0) + 1, limits.burst)
         self.last_at = at
-        if not terms.gap and terms.at_once > 1:
+        if not limits.gap and limits.at_once > 1:
             self.unpaced_until = max(self.unpaced_until, at + elapsed)
 
 
@@ -95,8 +97,8 @@ class Spending:
     def __init__(self) -> None:
         self._times = array("d")
 
-    def over_quota(self, at: float, terms: Terms) -> str | None:
-        for most, window in terms.quotas:
+    def over_quota(self, at: float, limits: Limits) -> str | None:
+        for most, window in limits.quotas:
             if len(self._times) >= most and (span := at - self._times[-most]) < window - ROUNDING:
                 return f"{most + 1:,} requests in {span:.3f} s; the quota is {most:,} in {window:g} s"
         return None

@@ -41,7 +41,7 @@ class RobotsFile:
         rules: dict[str, list[tuple[int, str, str]]] = {}
         pacing: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         group: set[str] = set()
-        run: set[str] = set()  # the agents named right above, to whom a delay or a time speaks
+        run: set[str] = set()  # the agents named right above, to which a delay or a visit time applies
         previous, has_rules = "", False
         for number, key, value in _records(body):
             if key == "agent":

@@ -1,5 +1,5 @@
 """Reports, and the parts that they share with the dashboard.
 
-`job` and `host` say what there is to say, as `parts`. Only `html` and `markdown` write markup, and
-they escape every piece of text, so nothing that a site sent can become any.
+`job` and `host` build a page out of `parts`. Only `html`, `svg` and `markdown` write markup, and they
+escape every piece of text, so nothing that a site sent can become markup.
 """

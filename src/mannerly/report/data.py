@@ -57,4 +57,4 @@ def _result(run: Run, *, is_running: bool) -> Badge:
         )
     if run.outcome.accepted:
         return Badge("accepted", Tone.INFO)
-    return Badge("complete", Tone.GOOD) if run.outcome.complete else Badge("incomplete", Tone.WAIT)
+    return words.completeness(run.outcome.complete)

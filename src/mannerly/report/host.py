@@ -41,7 +41,7 @@ def host_page(db: Database, selection: Selection) -> ReportPage:
     if not stats.timeline:
         by_job = f" by the job {selection.job!r}" if selection.job else ""
         raise UsageError(f"No request went to {selection.host}{by_job}. `mannerly status` lists the hosts.")
-    asked = {job for job, _ in stats.askers}
+    asked = {job for job, _ in stats.agents}
     known = [jobs.find(db, name).job for name in jobs.names(db) if name in asked]
     sections = [
         Section("summary", "In short", [_figures(stats), *charts(stats.timeline)]),
@@ -71,7 +71,7 @@ def _figures(stats: HostStats) -> Figures:
 
 def _who(stats: HostStats, known: list[Job]) -> Section:
     facts: list[tuple[str, Text]] = [
-        *(("User-Agent", Code(user_agent)) for _, user_agent in stats.askers),
+        *(("User-Agent", Code(user_agent)) for _, user_agent in stats.agents),
         *(("Contact", Code(job.contact)) for job in known if job.contact),
         *(("Purpose", words.PURPOSES[job.purpose]) for job in known if job.purpose),
     ]
@@ -79,7 +79,7 @@ def _who(stats: HostStats, known: list[Job]) -> Section:
 
 
 def _opting_out(stats: HostStats, known: list[Job]) -> Section:
-    group = "\n".join(dict.fromkeys(f"User-agent: {agent.partition('/')[0]}" for _, agent in stats.askers))
+    group = "\n".join(dict.fromkeys(f"User-agent: {agent.partition('/')[0]}" for _, agent in stats.agents))
     refresh = spoken_duration(max(job.robots.refresh for job in known)) if known else "24 h"
     erasure = " To have your pages erased, write to our contact." * any(job.contact for job in known)
     parts: list[Part] = [
@@ -149,14 +149,14 @@ def _wait_row(wait: Wait) -> list[Text]:
     line = wait.line
     asked = "no stated time" if line.hold is None else words.seconds(line.hold)
     waited = "none" if wait.next_after is None else f"{words.seconds(wait.next_after)} later"
-    figures: list[Text] = [Quantity(str(line.status)), Quantity(asked), Quantity(waited), wait.on_their_way]
+    figures: list[Text] = [Quantity(str(line.status)), Quantity(asked), Quantity(waited), wait.in_flight]
     return [words.instant(line.at), Url(line.url), *figures]
 
 
 def _log(stats: HostStats) -> Section:
-    answers = ", ".join(
+    responses = ", ".join(
         f"{count:,} {outcome} ({status or 'no response'})"
-        for (status, outcome), count in stats.answers.most_common()
+        for (status, outcome), count in stats.responses.most_common()
     )
     rows: list[list[Text]] = [
         [
@@ -167,5 +167,5 @@ def _log(stats: HostStats) -> Section:
         ]
         for line in stats.lines
     ]
-    parts: list[Part] = [Paragraph(f"{answers}."), Table(["sent", "URL", "response", "took"], rows)]
+    parts: list[Part] = [Paragraph(f"{responses}."), Table(["sent", "URL", "response", "took"], rows)]
     return Section("log", "What we asked for", [*parts, *words.the_rest(len(stats.times) - len(rows))])

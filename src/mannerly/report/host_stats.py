@@ -21,7 +21,7 @@ class Wait(NamedTuple):
     """What followed a response that asked us to slow down."""
 
     line: Line
-    on_their_way: int
+    in_flight: int
     """Requests that left before that response had come."""
     next_after: float | None
     """Seconds from that request to the first one after its response. None if there was none."""
@@ -35,9 +35,9 @@ class HostStats:
     lines: list[Line] = field(default_factory=list)
     """The first of them."""
     told_to_wait: list[Line] = field(default_factory=list)
-    answers: Counter[tuple[int | None, str]] = field(default_factory=Counter)
+    responses: Counter[tuple[int | None, str]] = field(default_factory=Counter)
     """By status and outcome."""
-    askers: Counter[tuple[str, str]] = field(default_factory=Counter)
+    agents: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By job and User-Agent."""
     permissions: Counter[str] = field(default_factory=Counter)
     under_robots: Counter[tuple[int, bytes | None]] = field(default_factory=Counter)
@@ -60,7 +60,7 @@ class HostStats:
 
     @property
     def throttled(self) -> int:
-        return sum(count for (_, outcome), count in self.answers.items() if outcome == Result.THROTTLED)
+        return sum(count for (_, outcome), count in self.responses.items() if outcome == Result.THROTTLED)
 
     @property
     def smallest_gap(self) -> float | None:
@@ -85,8 +85,8 @@ class HostStats:
         )
 
     def _note(self, line: Line) -> None:
-        self.answers[line.status, line.outcome] += 1
-        self.askers[line.job, line.user_agent] += 1
+        self.responses[line.status, line.outcome] += 1
+        self.agents[line.job, line.user_agent] += 1
         self.origins.setdefault(line.origin_id, line.url)
         if line.permission:
             self.permissions[line.permission] += 1

@@ -43,7 +43,7 @@ def policy(script: str = "") -> str:
 def render(
     page: ReportPage, *, link: Callable[[str], str] | None = None, controls: str = "", script: str = ""
 ) -> str:
-    """The dashboard adds its own `controls` and `script`, and a `link` to each URL's story."""
+    """The dashboard adds its own `controls` and `script`, and a `link` to the search for each URL."""
     writer = _Writer(link)
     badge = writer.text(page.badge) if page.badge else ""
     title = " · ".join(map(_escaped, filter(None, [page.title, page.badge, "Mannerly"])))

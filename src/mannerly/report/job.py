@@ -51,11 +51,11 @@ def job_page(
     status = snapshot.status
     sections = [
         _progress(snapshot),
-        attention(snapshot, store),
+        _attention(snapshot, store),
         data.schedule(snapshot),
         data.fields(snapshot),
         data.runs(snapshot),
-        traffic(timeline, spans),
+        _traffic(timeline, spans),
         fleet.budgets(status.budgets, status.now),
         _reasons(snapshot),
         fleet.workers(status),
@@ -70,7 +70,7 @@ def titled(snapshot: JobSnapshot, sections: Sequence[Section]) -> ReportPage:
     return ReportPage(status.job, _state(snapshot), subtitle, sections)
 
 
-def traffic(timeline: Timeline, spans: Sequence[Choice] = ()) -> Section:
+def _traffic(timeline: Timeline, spans: Sequence[Choice] = ()) -> Section:
     drawn: Sequence[Part] = (
         charts(timeline) if timeline.total().kinds else [Paragraph("No response in this time.")]
     )
@@ -78,7 +78,7 @@ def traffic(timeline: Timeline, spans: Sequence[Choice] = ()) -> Section:
     return Section("traffic", "Over time", drawn, note, spans)
 
 
-def attention(snapshot: JobSnapshot, store: str | None) -> Section:
+def _attention(snapshot: JobSnapshot, store: str | None) -> Section:
     def marked(text: str) -> list[Span]:
         pieces = enumerate(_QUOTED.split(text))
         return [quoted(piece) if index % 2 else piece for index, piece in pieces]
@@ -105,9 +105,7 @@ def attention(snapshot: JobSnapshot, store: str | None) -> Section:
 def _state(snapshot: JobSnapshot) -> Badge:
     if snapshot.is_running:
         return Badge("running", Tone.INFO)
-    if snapshot.findings.judgement.complete:
-        return Badge("complete", Tone.GOOD)
-    return Badge("incomplete", Tone.WAIT)
+    return words.completeness(snapshot.findings.judgement.complete)
 
 
 def _progress(snapshot: JobSnapshot) -> Section:

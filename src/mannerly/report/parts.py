@@ -30,7 +30,7 @@ class Command:
 
 @dataclass(frozen=True, slots=True)
 class Url:
-    """The dashboard links it to its story. A link to the site would be a request past the gate."""
+    """The dashboard links it to its search. A link to the site would be a request past the gate."""
 
     text: str
 
@@ -43,7 +43,7 @@ class Badge:
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    """Set right in a table, as whole numbers are."""
+    """Right-aligned in a table, as whole numbers are."""
 
     text: str
 

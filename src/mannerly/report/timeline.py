@@ -35,16 +35,16 @@ _ROUND_WIDTHS = (
 @dataclass(slots=True)
 class Column:
     kinds: Counter[str] = field(default_factory=Counter)
-    answer_ms: Counter[int] = field(default_factory=Counter)
+    response_ms: Counter[int] = field(default_factory=Counter)
 
-    def absorb(self, other: "Column") -> None:
+    def add(self, other: "Column") -> None:
         self.kinds.update(other.kinds)
-        self.answer_ms.update(other.answer_ms)
+        self.response_ms.update(other.response_ms)
 
     def quantile_ms(self, share: float) -> int | None:
-        times = sorted(self.answer_ms)
-        rank = share * self.answer_ms.total()
-        reached = accumulate(self.answer_ms[time] for time in times)
+        times = sorted(self.response_ms)
+        rank = share * self.response_ms.total()
+        reached = accumulate(self.response_ms[time] for time in times)
         return next((time for time, count in zip(times, reached, strict=True) if count >= rank), None)
 
 
@@ -63,7 +63,7 @@ class Timeline:
         """The sum of the column that holds `since`, and those after it."""
         total = Column()
         for column in self.columns[max(0, int((since - self.start) // self.width)) :]:
-            total.absorb(column)
+            total.add(column)
         return total
 
 
@@ -85,12 +85,12 @@ def count_into(columns: Columns, tallies: Iterable[Tally]) -> None:
         column, kind = columns[number], _KINDS.get(outcome, OTHER)
         column.kinds[OTHER if is_policy and kind == PAGES else kind] += size
         if elapsed_ms is not None:
-            column.answer_ms[elapsed_ms] += size
+            column.response_ms[elapsed_ms] += size
 
 
 def charts(timeline: Timeline) -> list[Chart]:
     total = timeline.total()
-    return [_requests(timeline, total), *([_answer_times(timeline, total)] if total.answer_ms else [])]
+    return [_requests(timeline, total), *([_response_times(timeline, total)] if total.response_ms else [])]
 
 
 def _requests(timeline: Timeline, total: Column) -> Chart:
@@ -103,7 +103,7 @@ def _requests(timeline: Timeline, total: Column) -> Chart:
     return Chart(title, summary, timeline.start, timeline.width, series, "{:,.0f}".format, is_stacked=True)
 
 
-def _answer_times(timeline: Timeline, total: Column) -> Chart:
+def _response_times(timeline: Timeline, total: Column) -> Chart:
     series = [
         Series(label, tone, [column.quantile_ms(share) for column in timeline.columns])
         for label, tone, share in (("median", Tone.INFO, 0.5), ("95th percentile", Tone.QUIET, 0.95))

@@ -33,6 +33,10 @@ def badge(state: str) -> Badge:
     return Badge(state, TONES.get(state, Tone.QUIET))
 
 
+def completeness(is_complete: bool) -> Badge:
+    return Badge("complete", Tone.GOOD) if is_complete else Badge("incomplete", Tone.WAIT)
+
+
 def address(text: str) -> Span:
     """Text that may be a URL."""
     return Url(text) if text.startswith(("http://", "https://")) else text

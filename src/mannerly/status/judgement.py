@@ -14,7 +14,7 @@ from mannerly.store.runs import Outcome
 from mannerly.store.unit import transaction
 
 MOST_PAGES_TO_COUNT = 2000
-"""Where no run has counted the rows as they are now, a look at the job counts those of so many pages."""
+"""If no run has counted the rows as they are now, a job of up to so many pages is counted on demand."""
 
 _UNCOUNTED = Problem(
     "The rows have not been checked since the store last changed.",
@@ -44,7 +44,7 @@ class Judgement:
 
 def judge(db: Database, stored: StoredJob, rows: Rows, tolerate: float) -> Judgement:
     """No run is under way, and `rows` has been iterated."""
-    found = _evident(db, stored, tolerate, is_running=False)
+    found = _problems_in_store(db, stored, tolerate, is_running=False)
     of_rows: list[Problem] = []
     for source_id, of_source in rows.sources.items():
         if of_source.tally.pages or not found:  # otherwise what was found already is the cause
@@ -59,12 +59,12 @@ def record(db: Database, stored: StoredJob, run_id: int, judged: Judgement, tole
 
 def judgement_of(db: Database, stored: StoredJob, *, is_running: bool) -> Judgement:
     """At any moment. What the last run found in the rows stands while the pages are the same."""
-    last = next((run.outcome for run in runs.latest(db, stored.id, 1)), None)
+    last = _last_outcome(db, stored)
     tolerate, pages = last.tolerate if last else 0.0, overview.counts(db, stored.id)["pages"]
     is_counted = last is not None and last.pages == pages
     if not (is_running or is_counted) and pages <= MOST_PAGES_TO_COUNT:
         return judge(db, stored, _tallied(db, stored), tolerate)
-    found = _evident(db, stored, tolerate, is_running=is_running)
+    found = _problems_in_store(db, stored, tolerate, is_running=is_running)
     if last and is_counted and not is_running:
         of_rows = [replace(Problem(**one), examples=tuple(one["examples"])) for one in last.problems]
         return Judgement(not (found or of_rows), last.counts, (*found, *of_rows), tuple(of_rows))
@@ -74,7 +74,7 @@ def judgement_of(db: Database, stored: StoredJob, *, is_running: bool) -> Judgem
 
 def accept(db: Database, stored: StoredJob) -> Judgement:
     """Make today's rows the baseline, with the twins and the listings' ends. Returns what is left."""
-    last = next((run.outcome for run in runs.latest(db, stored.id, 1)), None)
+    last = _last_outcome(db, stored)
     tolerate = last.tolerate if last else 0.0
     with transaction(db, exclusive=True) as unit:
         twins.accept(unit, stored.id)
@@ -92,8 +92,14 @@ def accept(db: Database, stored: StoredJob) -> Judgement:
     return judged
 
 
-def _evident(db: Database, stored: StoredJob, tolerate: float, *, is_running: bool) -> list[Problem]:
+def _problems_in_store(
+    db: Database, stored: StoredJob, tolerate: float, *, is_running: bool
+) -> list[Problem]:
     return [*site_problems(db, stored), *TaskProblems(db, stored).find(tolerate, with_waiting=not is_running)]
+
+
+def _last_outcome(db: Database, stored: StoredJob) -> Outcome | None:
+    return next((run.outcome for run in runs.latest(db, stored.id, 1)), None)
 
 
 def _tallied(db: Database, stored: StoredJob) -> Rows:

@@ -74,20 +74,20 @@ def notify(db: Database, stored: StoredJob, judged: Judgement | None = None, dig
     pauses = {one.name: one.reason for one in found if one.state is BudgetState.PAUSED}
     told = State(*json.loads(jobs.notified(db, stored.id) or "[[], [], null]"))
     for event in events(told, pauses, judged, digest):
-        if event.name and (fault := _deliver(stored, event)):
+        if event.name and (fault := _deliver(stored, event.name, event.text)):
             log.warning("The webhook was not told of %r (%s). It is tried again later.", event.name, fault)
             return
         if event.state != told:
             jobs.note_notified(db, stored.id, json.dumps(told := event.state))
 
 
-def _deliver(stored: StoredJob, event: Event) -> str | None:
+def _deliver(stored: StoredJob, event: str, text: str) -> str | None:
     job = stored.job
     try:
         url = secrets.expand(job.notify or "")
     except JobError as error:
         return str(error)
-    message = {"event": event.name, "job": job.name, "text": f"{job.name}: {event.text}"}
+    message = {"event": event, "job": job.name, "text": f"{job.name}: {text}"}
     fault = webhook.post(url, message, job.user_agent)
     for delay in RETRY_DELAYS:
         if fault:

@@ -1,4 +1,4 @@
-"""One reason why a run is incomplete."""
+"""Problems, and the codes by which programs tell them apart."""
 
 from dataclasses import dataclass
 from enum import StrEnum

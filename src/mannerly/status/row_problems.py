@@ -10,6 +10,7 @@ from mannerly.rules.expect import Drop
 from mannerly.rules.tasks import Ending
 from mannerly.status.problem import FIX_THE_JOB, MOST_EXAMPLES, Cause, Problem
 from mannerly.status.site_problems import accept_command
+from mannerly.status.task_problems import is_at_page_limit
 from mannerly.store import Database, losses, overview, pages, runs
 from mannerly.store.jobs import StoredJob
 from mannerly.store.pages import StoredPage
@@ -45,19 +46,19 @@ def source_problems(db: Database, stored: StoredJob, source_id: int, rows: Sourc
         return
     if not tally.pages:
         counts = overview.counts_by_source(db, stored.id).get(source_id, {})
-        is_at_limit = source.max_pages and counts.get("pages", 0) >= source.max_pages
-        if not (is_at_limit or counts.get("removed")):
+        if not (is_at_page_limit(source, counts) or counts.get("removed")):
             cause = "matched `match`" if counts.get("pages") else "was collected"
             yield Problem(f"No page {cause}{where}.", (), FIX_THE_JOB, Cause.NO_ROWS)
         return
-    for name in rows.extractor.names if rows.extractor and (tally.rows or source.kind != "api") else ():
+    names = rows.extractor.names if rows.extractor and (tally.rows or source.kind != "api") else ()
+    for name in tally.faulty(names):
         if name in tally.problems:
             examples = tuple(f"{url}  {problem}" for url, problem in tally.examples[name])
             message = (
                 f"The field {name!r}{where} has no usable value in {counted(tally.problems[name], 'row')}."
             )
             yield Problem(message, examples, FIX_THE_JOB, Cause.FIELD)
-        elif name not in tally.filled:
+        else:
             yield Problem(f"The field {name!r}{where} matched on no page.", (), FIX_THE_JOB, Cause.FIELD)
 
 

@@ -17,7 +17,7 @@ def site_problems(db: Database, stored: StoredJob) -> list[Problem]:
     return [
         *_listings(db, stored.id, accept),
         *_sitemaps(db, stored.id),
-        *_answers(db, stored.id),
+        *_partial_responses(db, stored.id),
         *_twins(db, stored.id, accept),
     ]
 
@@ -68,7 +68,7 @@ def _sitemaps(db: Database, job_id: int) -> Iterator[Problem]:
         )
 
 
-def _answers(db: Database, job_id: int) -> Iterator[Problem]:
+def _partial_responses(db: Database, job_id: int) -> Iterator[Problem]:
     if found := losses.noted(db, job_id, Note.PARTIAL, MOST_EXAMPLES):
         advice = "The rest is used. Fix the job, or run again later with --revisit 0s."
         yield Problem("An API's response is only partial.", _lines(found), advice, Cause.PARTIAL_ANSWER)
@@ -90,5 +90,5 @@ def twin_in_words(group: twins.Group) -> str:
 
 
 def _lines(rows: Iterable[Row]) -> tuple[str, ...]:
-    """Each row has a URL first, and last its cause, or else before that its state."""
+    """Each row is a URL, perhaps a state, and a cause. The state stands in for a missing cause."""
     return tuple(f"{row[0]}  {row[-1] or row[-2]}" for row in rows)

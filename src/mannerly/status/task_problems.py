@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mannerly.gate.waits import budget_statuses
+from mannerly.job import Source
 from mannerly.model import BudgetState, TaskState
 from mannerly.parse import urls
 from mannerly.rules.reasons import Code
@@ -18,7 +19,7 @@ from mannerly.text import counted
 from mannerly.units import iso_time, spoken_duration
 
 _SAMPLE = 200
-_TOLD_ELSEWHERE = f"('{Code.TWIN}', '{Code.ODD_PAGE}')"
+_REPORTED_ELSEWHERE = f"('{Code.TWIN}', '{Code.ODD_PAGE}')"
 
 
 class TaskProblems:
@@ -41,8 +42,7 @@ class TaskProblems:
         return found
 
     def _is_at_page_limit(self, source_id: int) -> bool:
-        limit = self._stored.sources[source_id].source.max_pages
-        return limit is not None and self._by_source.get(source_id, {}).get("pages", 0) >= limit
+        return is_at_page_limit(self._stored.sources[source_id].source, self._by_source.get(source_id, {}))
 
     def _has_pages_to_reread(self, source_id: int) -> bool:
         if self._stored.sources[source_id].source.kind == "warc" or self._is_at_page_limit(source_id):
@@ -67,7 +67,7 @@ class TaskProblems:
             yield Problem(
                 "A URL that depends on a guessed code page was not found.", examples, advice, Cause.START
             )
-        is_start = f"role = 'start' AND page = 0 AND coalesce(reason_code, '') NOT IN {_TOLD_ELSEWHERE}"
+        is_start = f"role = 'start' AND page = 0 AND coalesce(reason_code, '') NOT IN {_REPORTED_ELSEWHERE}"
         if examples := self._examples(WITHOUT_PAGE, is_start):
             advice = "Check the address. `mannerly inspect URL` shows what the site allows."
             yield Problem("A start URL gave nothing.", examples, advice, Cause.START)
@@ -147,6 +147,11 @@ class TaskProblems:
             f"{budget.name}  {budget.state}: {budget.reason}" for budget in found[:MOST_EXAMPLES]
         )
         return Problem(f"{counted(waiting, 'URL')} still waiting.", examples, advice, Cause.WAITING)
+
+
+def is_at_page_limit(source: Source, counts: dict[str, int]) -> bool:
+    """`counts` are the source's own."""
+    return source.max_pages is not None and counts.get("pages", 0) >= source.max_pages
 
 
 def _widest_folder(path: str, starts: list[str]) -> str | None:

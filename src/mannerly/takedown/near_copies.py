@@ -1,6 +1,6 @@
 """Pages that say what a taken-down page said, in other bytes: its print view, or a mirror.
 
-They are named and not erased, since a likeness is for a person to judge. Corpora leave them out.
+They are named and not erased, since similarity is for a person to judge. Corpora leave them out.
 """
 
 import logging

@@ -17,16 +17,16 @@ from mannerly.parse.html import Page
 from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.numbers import parse_number
 from mannerly.parse.xml import XmlDocument
-from mannerly.preflight.infer.answers import leaves, xml_fields
 from mannerly.preflight.infer.item_pages import subject_paths
 from mannerly.preflight.infer.paths import by_label, inside
+from mannerly.preflight.infer.responses import leaves, xml_fields
 from mannerly.preflight.infer.roles import MOST_TRIED, fields_of, fullest, is_own
 from mannerly.preflight.infer.samples import MOST_ITEMS, Field, Samples, is_amount, may_be_date, plain
 
 MOST_EXAMPLES = 50
 LONGEST_VALUE = 1000
 MOST_FIELDS = 20
-"""That are tried for one example."""
+"""So many are tried for one example."""
 MOST_ELEMENTS = 5000
 """Of one item or page."""
 
@@ -110,7 +110,7 @@ def nearest_text(example: Example, pages: Sequence[Content]) -> str | None:
 
 
 def _typed(example: Example, field: Field, samples: Samples) -> Field:
-    """A JSON answer's own numbers need no reading."""
+    """A JSON response's own numbers need no reading."""
     if is_amount(example.value) and any(isinstance(value, str) for value in samples.values(field)):
         is_code = example.value.isdecimal() and samples.typed(field, example.name) == field
         return field if is_code else samples.as_number(field) or field

@@ -99,9 +99,8 @@ def item_page_fields(samples: Samples) -> dict[str, Field]:
 
 def subject_paths(page: Page) -> Iterator[str]:
     """The JSONPath of each JSON-LD item that the page may be about."""
-    for item in sorted(
-        page.json_ld(), key=lambda one: isinstance(one, dict) and "address" in one
-    ):  # a shop's own
+    # An item with an address is most often the site's owner, so it comes last.
+    for item in sorted(page.json_ld(), key=lambda one: isinstance(one, dict) and "address" in one):
         types = item.get("@type") if isinstance(item, dict) else None
         for name in types if isinstance(types, list) else [types]:
             if isinstance(name, str) and name.isascii() and _MAIN_TYPE.fullmatch(name):

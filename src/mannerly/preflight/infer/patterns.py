@@ -9,7 +9,7 @@ from mannerly.rules.scope import url_patterns
 
 
 def match_for(items: Sequence[str], listing: Sequence[str]) -> list[str] | None:
-    """`listing` are the URLs of its first pages. None if no pattern parts the two.
+    """`listing` are the URLs of its first pages. None if no pattern tells the two apart.
 
     Leaving out the listing is the better way, since a later item's URL may be of a shape not seen yet.
     """

@@ -21,7 +21,7 @@ class Table:
     rows: list[LexborNode]
 
     def rows_selector(self, root: LexborNode) -> str | None:
-        """It leaves out headings, totals and the rows that only part the others."""
+        """It leaves out headings, totals and separator rows."""
         wanted = {row.mem_id for row in self.rows}
         endings = ("", ":has(> td)", ":has(> td):has(> * + *)")
         for table in selectors_of(self.node, root):

@@ -1,4 +1,4 @@
-"""The items and the pager of a JSON or XML answer."""
+"""The items and the pager of a JSON or XML response."""
 
 import json
 from collections import Counter
@@ -21,7 +21,7 @@ MOST_LEAVES = 5000
 
 
 def json_each(response: object) -> str:
-    """The JSONPath of the items. An answer that is one thing is its own item."""
+    """The JSONPath of the items. A response that is one thing is its own item."""
     envelope = envelope_of(response)
     if envelope.items is response:
         return "$[*]"
@@ -47,7 +47,7 @@ def json_fields(response: object, items: list[object]) -> dict[str, Field]:
 
 
 def stated_paginate(document: Document) -> dict[str, str] | None:
-    """Where the answer gives the URL of its next page."""
+    """Where the response gives the URL of its next page."""
     if any("next" in link.rels for link in header_lines.links(document.headers, document.url)):
         return {"by": "link"}
     found = find_next_url(document.json.value, document.url)

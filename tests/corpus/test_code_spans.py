@@ -1,6 +1,6 @@
 import pytest
 
-from mannerly.corpus.listings import prose
+from mannerly.corpus.code_spans import prose
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Standard error where a program reads it: plain lines, or JSON Lines with `--log-format json`."""
+"""`--log-format json`: progress and messages as JSON Lines on standard error."""
 
 import json
 import sys
@@ -7,12 +7,12 @@ import time
 _is_on = False
 
 
-def choose(*, as_json: bool) -> None:
+def set_on(is_on: bool) -> None:
     global _is_on
-    _is_on = as_json
+    _is_on = is_on
 
 
-def are_wanted() -> bool:
+def is_on() -> bool:
     return _is_on
 
 
@@ -20,8 +20,4 @@ def emit(event: str, message: str, *, level: str = "info", **facts: object) -> N
     from mannerly.units import iso_time
 
     line = {"at": iso_time(time.time()), "level": level, "event": event, "message": message, **facts}
-    write(json.dumps(line))
-
-
-def write(line: str) -> None:
-    sys.stderr.write(f"{line}\n")
+    sys.stderr.write(f"{json.dumps(line)}\n")

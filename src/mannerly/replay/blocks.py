@@ -8,19 +8,19 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from mannerly.replay.meter import CONNECTING
-from mannerly.replay.stops import LATE_IN_COMPANY
+from mannerly.replay.stops import LATE_IN_FLEET
 from mannerly.store import audit
 from mannerly.store.audit import Line, Pause, Takedown
 from mannerly.store.database import Database
 
 
-class Orders:
+class Blocks:
     """A takedown or a pause binds the requests that were certainly admitted after it."""
 
     def __init__(self, db: Database) -> None:
         self._takedowns = audit.takedowns(db)
         self._on_host = lru_cache(20_000)(self._takedowns_on)
-        self._steps = lru_cache(1)(lambda: audit.steps_back(db, LATE_IN_COMPANY))
+        self._steps = lru_cache(1)(lambda: audit.steps_back(db, LATE_IN_FLEET))
         self.pauses_known_from = audit.migrated_at(db) or -math.inf
         self._pauses: defaultdict[str | None, list[Pause]] = defaultdict(list)
         for pause in audit.pauses(db):
