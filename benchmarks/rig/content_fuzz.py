@@ -10,7 +10,7 @@ from multidict import CIMultiDict
 from mannerly.parse import pagers, stand_ins, url_template
 from mannerly.parse.dates import parse_date
 from mannerly.parse.feeds import read_feed
-from mannerly.parse.field_rule import FieldRule, Settler, check_regex
+from mannerly.parse.field_rule import FieldRule, ValueMaker, check_regex
 from mannerly.parse.fields import Extractor
 from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.jsons import JsonDocument
@@ -136,7 +136,7 @@ def read_regex(data):
         regex = check_regex(_text(data)[:1000])  # compiling a job's 8,192 characters may take seconds
     except ValueError:
         return
-    Settler(FieldRule("any", regex=regex, list=True)).settle(["Only 12 left, at 3,50 €"])
+    ValueMaker(FieldRule("any", regex=regex, list=True)).value(["Only 12 left, at 3,50 €"])
 
 
 def read_xml(data):

@@ -39,8 +39,7 @@ def crawl(
     The other arguments are the job's keys (`contact`, `rate`, `follow`, `fields` and so on) and the run's
     (`concurrency`, `workers`, `cluster`, `revisit`, `max_wait`, `max_time`, `tolerate`). `output` is a file
     to export the rows to, and `links` a function that takes a `PageView` and gives URLs or `Request`s.
-    Calling it again resumes. On Ctrl-C, what is in flight is stored before
-    KeyboardInterrupt is raised.
+    Calling it again resumes. On Ctrl-C, what is in flight is stored before KeyboardInterrupt is raised.
     """
     stop = Stop()
     outcome = _start(job, store, output, keys, stop)

@@ -64,7 +64,7 @@ class RequestSpec(NamedTuple):
     body: str = ""
     content_type: str = ""
     variant: str = ""
-    """Tells renderings of one URL apart, such as hash routes."""
+    """Tells apart requests that are otherwise the same, such as the batches of one scroll token."""
     context: str = ""
     """JSON that travels with the request. It is not sent, and is no part of its identity."""
 
@@ -72,11 +72,9 @@ class RequestSpec(NamedTuple):
         return json.loads(self.context) if self.context else {}
 
     def to_json(self) -> str | None:
-        return (
-            None
-            if self == PLAIN_GET
-            else json.dumps({name: value for name, value in self._asdict().items() if value})
-        )
+        if self == PLAIN_GET:
+            return None
+        return json.dumps({name: value for name, value in self._asdict().items() if value})
 
     @staticmethod
     def from_json(text: str | None) -> "RequestSpec":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mannerly.crawler import run
 from mannerly.crawler.stop import Stop
-from mannerly.errors import JobError, MachineError, StoreAway
+from mannerly.errors import JobError, MachineError
 from mannerly.export import files, kept_file
 from mannerly.export.rows import Rows
 from mannerly.gate.settings import Settings
@@ -57,7 +57,7 @@ class Watch:
                     while not (self._stop or db.is_deleted()):
                         self._cycle(db, tell)
                         is_away = False
-            except (StoreAway, MachineError) as error:
+            except MachineError as error:
                 if not has_begun:
                     raise
                 if not is_away:

@@ -72,7 +72,7 @@ def test_text_that_postgresql_cannot_store_or_index_fails_no_run(site, cli, job,
 def test_a_client_that_froze_in_a_transaction_is_cut_off(postgres_store, monkeypatch):
     from mannerly.store import postgres
 
-    monkeypatch.setattr(postgres, "_EVICT_FROZEN", postgres._EVICT_FROZEN.replace("'30 s'", "'0 s'"))
+    monkeypatch.setattr(postgres, "_TERMINATE_FROZEN", postgres._TERMINATE_FROZEN.replace("'30 s'", "'0 s'"))
     with open_store(create=True) as frozen, open_store() as other:
 
         def freeze():

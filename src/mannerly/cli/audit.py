@@ -48,7 +48,7 @@ def audit(
         # A typo would select nothing, and so pass the check.
         if start is not None and end is not None and start >= end:
             raise UsageError("--since is not before --until, so no time lies between them. Swap them.")
-        if unknown := log.stranger_in(db, selection):
+        if unknown := log.unknown_in(db, selection):
             raise UsageError(f"The store has never known {unknown}. Check the spelling.")
         if not check:
             terminal.print_json(map(audit_row, log.lines(db, selection)))

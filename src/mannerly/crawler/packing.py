@@ -1,4 +1,4 @@
-"""Move bodies into packs behind a run. However many workers it has, its one thread for this is enough."""
+"""Move bodies into packs while a run goes on. One thread is enough for any number of workers."""
 
 import logging
 import threading
@@ -50,8 +50,8 @@ def _keep_up(store: Database, is_over: threading.Event) -> None:
                 pass
             rest = REST
         except MannerlyError as error:
-            is_said = isinstance(error, StoreAway) and not isinstance(error, PlaceAway)  # by the worker
-            if rest == REST and not is_said:
+            worker_warns = isinstance(error, StoreAway) and not isinstance(error, PlaceAway)
+            if rest == REST and not worker_warns:
                 log.warning("%s Meanwhile new bodies wait in the database.", error)
             rest = min(2 * rest, LONGEST_REST)
     if db:

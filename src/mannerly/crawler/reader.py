@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 MAX_TITLE = 2000
 FEW_LINKS = 10
-"""A start with more may be the index of a manual's chapter on maintenance."""
+"""An outage notice has fewer. A start page with more may be a manual's chapter called "Maintenance"."""
 
 _ABOUT_404 = re.compile(r"(?:/(?:status|errors?|codes?|http)/404|not.?found)[^/]*/?$", re.IGNORECASE)
 """The URL of a page that explains the error, as an API's manual has."""

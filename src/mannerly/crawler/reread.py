@@ -31,7 +31,7 @@ LONGEST_BATCH = 0.25
 """Seconds. The links of the pages read so far are then queued."""
 ENOUGH_LINKS = 20_000
 """Ends a batch early, for each of its pages may be a sitemap."""
-MOST_FRESH = 1000
+MOST_WAITING = 1000
 """While so many new pages wait for the user's function, no more are fetched."""
 
 
@@ -39,7 +39,7 @@ class _Batch(NamedTuple):
     plan: Plan
     pages: list[Outdated]
     results: Future[list[ParseResult]]
-    """For the first of the pages."""
+    """For as many of the pages as there was time for, in order."""
 
 
 class Rereader:
@@ -64,7 +64,7 @@ class Rereader:
 
     @property
     def is_behind(self) -> bool:
-        return len(self._fresh) >= MOST_FRESH
+        return len(self._fresh) >= MOST_WAITING
 
     def note(self, settled: Iterable[FetchResult]) -> None:
         self._fresh |= {
@@ -130,10 +130,8 @@ class Rereader:
                 break
             results.append(parsed)
             links += len(parsed.links)
-            is_moved = (
-                parsed.redirect and page.task.role is Role.START
-            )  # which changes the scope for the rest
-            if is_moved or links >= ENOUGH_LINKS or time.monotonic() > deadline:
+            changes_scope = parsed.redirect and page.task.role is Role.START
+            if changes_scope or links >= ENOUGH_LINKS or time.monotonic() > deadline:
                 break
         return results
 

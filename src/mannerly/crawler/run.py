@@ -42,7 +42,7 @@ def begin(db: Database, job: Job, settings: Settings) -> Iterator[tuple[StoredJo
     try:
         seed(db, Plan(db, stored.id))
         revisits.begin(db, stored, settings.revisit)
-        policies.doubt_denials(db, stored)
+        policies.recheck_denials(db, stored)
         frontier.reopen(db, stored.id)
         yield stored, run_id
     finally:

@@ -107,14 +107,14 @@ def work(place: str, job_id: int, settings: Settings, stop: Stop) -> None:
 
     def attempt() -> None:
         with open_store(place) as db:
-            crawler = _kind_for(jobs.load(db, job_id).job)(db, place, job_id, settings)
+            crawler = _crawler_class(jobs.load(db, job_id).job)(db, place, job_id, settings)
             crawler.gate.plan.job.check_environment()
             asyncio.run(_work(crawler, stop))
 
     despite_outages(attempt, settings, stop)
 
 
-def _kind_for(job: Job) -> type[Crawler]:
+def _crawler_class(job: Job) -> type[Crawler]:
     if not job.renders:
         return Crawler
     from mannerly.crawler.rendering.worker import RenderingCrawler

@@ -43,29 +43,29 @@ def follow(
     found: Sequence[tuple[Task, ParseResult]],
     placed: list[Placed],
 ) -> None:
-    """The tasks have been concluded, and every lane is locked."""
+    """Queue what these tasks lead to. They have been concluded, and every lane is locked."""
     began = plan.stored.revisit_began
-    crossing = {source.id for source in plan.sources.values() if _ways_may_cross(source)}
-    rereads.note_changed(unit, [task for task, _ in found if began or task.source_id in crossing])
+    to_promote = {source.id for source in plan.sources.values() if _may_find_better_ways(source)}
+    rereads.note_changed(unit, [task for task, _ in found if began or task.source_id in to_promote])
     led_to = [one for task, parsed in found if (one := _queue_next(unit, plan, lanes, task, parsed))]
     has_known = frontier.add(unit, placed) < len(placed)
     frontier.free_from_traps(unit, chain(led_to, placed) if has_known else led_to)
-    frontier.hand_context(unit, chain(led_to, placed) if has_known else led_to, is_revisit=bool(began))
-    frontier.hand_terms(unit, links_of(found))
+    frontier.update_context(unit, chain(led_to, placed) if has_known else led_to, is_revisit=bool(began))
+    frontier.update_terms(unit, links_of(found))
     for source_id in {task.source_id for task, _ in found} & plan.sources.keys():
         links = (one for one in chain(led_to, placed) if one[0] == source_id)
-        if source_id not in crossing:  # a page may link to the sitemap that robots.txt names
+        if source_id not in to_promote:  # a page may link to the sitemap that robots.txt names
             links = (one for one in links if one[3].role is Role.SITEMAP)
         frontier.promote(unit, links, by_depth=plan.sources[source_id].source.depth is not None)
     if began:
-        frontier.revive(unit, chain(led_to, placed), began)
+        frontier.revisit_linked(unit, chain(led_to, placed), began)
         frontier.note_linked(unit, placed)
         ends = [task for task, parsed in found if task.shape and not (parsed.onward and parsed.onward.page)]
         revisits.check_later_pages(unit, ends, began)
 
 
-def _ways_may_cross(plan: SourcePlan) -> bool:
-    """Whether it can matter that a link's URL is known already. In most crawls it cannot."""
+def _may_find_better_ways(plan: SourcePlan) -> bool:
+    """Whether a link can give a known task a better role or depth that matters. In most crawls it cannot."""
     source = plan.source
     return source.depth is not None or len(source.start) + bool(source.urls) > 1 or plan.revision > 1
 
@@ -74,7 +74,7 @@ def _queue_next(unit: UnitOfWork, plan: Plan, lanes: Lanes, task: Task, parsed: 
     unit.counts[task.lane_id]["outside"] += parsed.outside
     link, is_redirect = parsed.onward, parsed.redirect is not None
     if parsed.is_page:
-        onward.arrive(unit, task)
+        onward.forget_hops(unit, task)
     if task.role is Role.START and (source := plan.sources.get(task.source_id)):
         ends_at = None
         if is_redirect and link and link.state is not TaskState.SKIPPED:

@@ -1,4 +1,4 @@
-"""A worker's lease on its budgets, and the watch that it keeps over other workers'."""
+"""A worker's lease on its budgets. Each renewal also ends the leases of workers that have died."""
 
 import time
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ HEARTBEAT = 2.0
 SAFETY = 5.0
 """A worker stops sending this long before others may take its lease for lapsed."""
 CLOCK_JUMP = 5.0
-HARD_WORK = 1 / 3
+BUSY_SHARE = 1 / 3
 """The share of a core above which a worker shares out its budgets."""
 
 
@@ -52,14 +52,14 @@ class Lease:
         self._clock_offset = low
         if jump or time.monotonic() - self._renewed > 3 * HEARTBEAT:
             self._in_touch_since = time.monotonic()
-        is_strained = is_full or time.thread_time() - self._cpu_time > HARD_WORK * (began - self._renewed)
+        is_busy = is_full or time.thread_time() - self._cpu_time > BUSY_SHARE * (began - self._renewed)
         self._renewed, self._renewed_by_wall, self._cpu_time = began, began_by_wall, time.thread_time()
         # After an outage every lease looks lapsed, so the others get time to renew theirs.
         may_judge = time.monotonic() - self._in_touch_since > 3 * HEARTBEAT
         for peer in peers:
             if is_alive(peer.process) is False or (may_judge and abs(now - peer.seen_at) > LEASE):
                 workers.expire(self._db, peer)
-        self.handover_targets = self._handover_targets_among(peers, now) if is_strained else []
+        self.handover_targets = self._handover_targets_among(peers, now) if is_busy else []
         return jump
 
     def give_back(self) -> None:

@@ -31,12 +31,8 @@ _NOT_PAGES = {*POLICY_ROLES, Role.OWN, Role.PART, Role.PROBE}
 
 class SourcePlan:
     def __init__(self, stored: StoredSource) -> None:
-        self.id, self.source, self.revision, self.moves = (
-            stored.id,
-            stored.source,
-            stored.revision,
-            stored.moves,
-        )
+        self.id, self.source = stored.id, stored.source
+        self.revision, self.moves = stored.revision, stored.moves
         self.scope = Scope(self.source, self.moves)
         self.limits = limits_of(self.source)
         params = Params(self.source)
@@ -75,7 +71,7 @@ class SourcePlan:
         return self.source.permission if origin in self.home else None
 
     def oauth_for(self, origin: str, task: Task) -> OAuth | None:
-        """A session's calls bring their own headers."""
+        """The credentials for the token that this task is sent with. A session's calls have none."""
         oauth = self.source.oauth
         return oauth if oauth and origin in self.home and task.role not in _NOT_PAGES else None
 
@@ -90,7 +86,7 @@ class SourcePlan:
         return [start for start in starts if root_of(self.moves.get(start, start)) != root_of(url)]
 
     def move_starts(self, moves: dict[str, str]) -> None:
-        """For a trial. A crawl's moves go through the store."""
+        """Note where starts have redirected, for `inspect`'s trial. A crawl does so through the store."""
         self.moves = self.moves | moves
         self.scope = Scope(self.source, self.moves)
         vars(self).pop("_starts_by_url", None)
@@ -151,7 +147,7 @@ _NO_LIMITS = Limits()
 
 
 def spellings_of(values: Iterable[str]) -> list[str]:
-    """The longest first."""
+    """Each secret as a URL, JSON or HTML would spell it, the longest first."""
     spellings = {
         spelling
         for value in values

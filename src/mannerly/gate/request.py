@@ -33,7 +33,7 @@ class Call:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: bytes | None = field(default=None, repr=False)
     max_size: int | None = None
-    """If not the job's."""
+    """None for the job's."""
     named: bool = True
     """The user named its host, so it may be private. False for where a site has sent us."""
     keeps_cookies: bool = True
@@ -42,7 +42,7 @@ class Call:
     patience: float | None = None
     """Seconds from sending to the response's head, if the caller wants less than the job's timeout."""
     is_repeatable: bool = False
-    """Whatever its method."""
+    """It may be sent again, whatever its method."""
     hops: int = 0
 
     @property

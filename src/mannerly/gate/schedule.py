@@ -28,7 +28,7 @@ LONGEST_TURN = 0.25
 SLICE = 1.0
 """Seconds for which a worker keeps a budget that another job is waiting for."""
 LONGEST_REST = 600.0
-"""No task rests this long. One that seems to was deferred before the clock went back."""
+"""No retry is delayed this long. One that seems to be was put off before the clock went back."""
 
 
 class Scheduler:
@@ -81,7 +81,7 @@ class Scheduler:
         self.has_more = is_cut_short or any(at is not None and at <= self._now for _, at in served)
 
     def _serve(self, queue: Queue, others: list[OtherQueue]) -> float | None:
-        """Returns when the queue is next due, or None to park it."""
+        """Returns when the queue is next due, or None if it waits until something wakes it."""
         budget, admission, now = queue.budget, self.admission, self._now
         if self._gives_way(queue, others) or self._gives_away(queue):
             return None if budget.in_flight else now + SOON

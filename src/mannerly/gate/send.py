@@ -51,7 +51,7 @@ class FetchResult:
     capture: Capture | None = None
     parsed: ParseResult = field(default_factory=ParseResult)
     revision: int = 0
-    """Of the rules under which it was read."""
+    """The revision of the source's rules under which it was read."""
     epoch: int = 0
     robots: Robots | None = None
     callback_headers: Headers | None = None

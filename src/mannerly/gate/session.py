@@ -172,6 +172,6 @@ class GateSession:
             with self._lock:
                 self._ending = ending
         with self._worker.db as db, suppress(StoreError):  # then a later session clears it away
-            calls.clear_away(db, self._worker.job_id)
+            calls.delete_jobs(db, self._worker.job_id)
         for pending in self._worker.unanswered():
             pending.end(ending)

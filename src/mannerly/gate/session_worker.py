@@ -61,7 +61,7 @@ class SessionWorker(Worker):
             self._give_up([key for key, pending in self._queued.items() if pending.outcome.cancelled()])
         if self._queued and time.monotonic() - self._looked_at >= POLL:
             self._looked_at = time.monotonic()
-            self._give_up_hopeless()
+            self._give_up_blocked()
         return bool(self._inbox)
 
     def after_turn(self, turn: Turn) -> None:
@@ -117,8 +117,8 @@ class SessionWorker(Worker):
     def _give_up(self, task_ids: list[int]) -> None:
         self._inputs.given_up |= {key: self._queued[key].lane_id for key in task_ids if key in self._queued}
 
-    def _give_up_hopeless(self) -> None:
-        """The calls that nobody waits for, that another process has ended, or that cannot be sent in time."""
+    def _give_up_blocked(self) -> None:
+        """End the calls that nobody waits for, that another process has ended, or that cannot go in time."""
         now = self.db.now()
         lanes = {lane.lane_id: lane for lane in calls.waiting(self.db, self.job_id)}
         found = budget_statuses(self.db, self.gate.plan.stored, now, with_work=True) if lanes else []
@@ -130,7 +130,7 @@ class SessionWorker(Worker):
         cancelled = [key for key, pending in self._queued.items() if pending.outcome.cancelled()]
         self._give_up([*self._obstacles, *cancelled, *calls.in_states(self.db, self.job_id)])
         if any(lane.has_no_policy for lane in lanes.values()):
-            calls.ask_policies_afresh(self.db, self.job_id)
+            calls.retry_policies(self.db, self.job_id)
 
     def _obstacle(
         self, pending: PendingRequest, lane: calls.Waiting, budget: BudgetStatus | None, now: float

@@ -64,11 +64,11 @@ class Settlement:
             has_packs=self._plan.has_packs,
         )
         twins.count(db, known)
-        self._stop_breeding(twins.like_their_forebears(db, known))
+        self._drop_links_of(twins.same_as_ancestors(db, known))
         for fetched in self._results:
             if not fetched.ticket.is_answered:
                 unit.budgets[fetched.ticket.budget_id].in_flight -= 1
-        down = self._spare_outages()
+        down = self._requeue_after_outages()
         captures.conclude(unit, Event.SETTLE, TaskState.RUNNING, self.updates)
         if checks := [one.task.id for one in self.updates if one.task.role is Role.CHECK]:
             tasks.delete(unit, Where("id = ANY($1)", checks))
@@ -82,7 +82,7 @@ class Settlement:
         for fetched in self._policies:
             self._settle_policy(fetched)
 
-    def _spare_outages(self) -> list[Task]:
+    def _requeue_after_outages(self) -> list[Task]:
         """Keep queued the tasks whose last attempt an outage took. Their hosts back off, and get a check."""
         unit, down = self._unit, {}
         tried = {one.ticket.task.id: one for one in self._results if one.is_outage}
@@ -103,8 +103,8 @@ class Settlement:
                 )
         return [fetched.ticket.task for fetched in down.values()]
 
-    def _stop_breeding(self, copies: list[TaskUpdate]) -> None:
-        """A catch-all page's relative links lead to ever new URLs of itself."""
+    def _drop_links_of(self, copies: list[TaskUpdate]) -> None:
+        """The relative links of a page that is served at every path lead to ever new copies of it."""
         for one in copies:
             one.parsed.links.clear()
             one.parsed.seen.clear()
@@ -132,9 +132,9 @@ class Settlement:
             if task.gives_rows and parsed.flaw.code == Code.API_ERROR:  # its earlier rows stay
                 one.capture = None
         elif fetched.verdict.result is Result.TOKEN_EXPIRED:
-            one.due_at = NEXT  # while the new token is young
+            one.due_at = NEXT  # first, while the new token is still valid
         elif end.state is TaskState.QUEUED:
-            one.due_at = self._unit.now + _rest(fetched, end.attempts)
+            one.due_at = self._unit.now + _retry_delay(fetched, end.attempts)
         elif source and listing.is_past_the_end(task, fetched.response.status, source.source):
             one.parsed = ParseResult(
                 ending=Ending.NO_NEXT, shortfall=max(task.trail.total - task.trail.items, 0)
@@ -160,7 +160,7 @@ class Settlement:
             policies.hop(unit, task, verdict.location, self._lanes.of(task.source_id, verdict.location))
         elif verdict.location:
             policies.record(unit, task, status, None, f"redirects more than {MAX_POLICY_HOPS} times")
-        elif result in (Result.GONE, Result.REFUSED) and not _is_shut_out(self._plan, fetched):
+        elif result in (Result.GONE, Result.REFUSED) and not _is_robots_forbidden(self._plan, fetched):
             policies.record(unit, task, status, None, None)
         elif result in (Result.FAILED, Result.BARRED) and task.lane_id == task.trail.subject:
             policies.give_up(unit, task, next_state(task, verdict))
@@ -169,7 +169,7 @@ class Settlement:
             if result is Result.REFUSED:
                 end.state = TaskState.QUEUED
             name = urls.path(task.trail.first).rpartition("/")[2]
-            until = unit.now + _rest(fetched, end.attempts)
+            until = unit.now + _retry_delay(fetched, end.attempts)
             policies.defer(unit, task, end, until, Code.POLICY_UNREADABLE.reason(file=name, why=end.reason))
 
 
@@ -188,7 +188,7 @@ def tell_budget(unit: UnitOfWork, plan: Plan, fetched: FetchResult) -> None:
     ticket, verdict, response = fetched.ticket, fetched.verdict, fetched.response
     is_policy = ticket.task.role in POLICY_ROLES
     effect, reason = verdict.effect, verdict.reason
-    if _is_shut_out(plan, fetched):
+    if _is_robots_forbidden(plan, fetched):
         effect, reason = Effect.CHALLENGED, f'robots.txt answered {reason}, and robots.forbidden is "pause"'
     elif is_policy and effect is Effect.REFUSED:
         effect = Effect.SERVED  # taken for a missing file
@@ -213,12 +213,12 @@ def tell_budget(unit: UnitOfWork, plan: Plan, fetched: FetchResult) -> None:
         unit.counts[ticket.lane.id]["throttled"] += 1
 
 
-def _is_shut_out(plan: Plan, fetched: FetchResult) -> bool:
+def _is_robots_forbidden(plan: Plan, fetched: FetchResult) -> bool:
     refused = fetched.verdict.result is Result.REFUSED and fetched.response.status in FORBIDDEN
     return refused and fetched.ticket.task.role is Role.ROBOTS and plan.job.robots.forbidden == "pause"
 
 
-def _rest(fetched: FetchResult, attempts: int) -> float:
+def _retry_delay(fetched: FetchResult, attempts: int) -> float:
     """A throttled task waits with its budget. Any other needs a delay of its own."""
     if fetched.verdict.result is Result.THROTTLED:
         return 0.0

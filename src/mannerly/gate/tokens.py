@@ -30,7 +30,7 @@ class Token:
 
     @property
     def is_usable(self) -> bool:
-        """Each is tried once, or under a slow pace only tokens would ever be asked for."""
+        """Even an expired one is tried once. At a slow pace, every token may expire before its turn."""
         return not self.is_rejected and (not self.is_used or time.monotonic() < self.expires_at)
 
 

@@ -13,7 +13,7 @@ TRUSTED_FOR = 0.1
 def is_still_allowed(db: Database, plan: Plan, ticket: Ticket) -> bool:
     """`plan` is the one that admitted it. If the store cannot tell, it is not."""
     try:
-        budget, policy_id, epoch = tickets.present_terms(db, ticket)
+        budget, policy_id, epoch = tickets.current_rules(db, ticket)
         if budget.paused is not None or budget.backoff_until > ticket.admitted_at:
             return False
         if ticket.task.role in POLICY_ROLES:

@@ -106,7 +106,7 @@ class Worker:
         async with aclosing(_transport_for(self.gate.plan.job, self._concurrency, self.served)) as transport:
             self._sender = self.make_sender(transport)
             self._lease.take()
-            self.db.be_patient(LOCK_PATIENCE)
+            self.db.set_lock_timeout(LOCK_PATIENCE)
             try:
                 while (next_at := self._patient_step()) is not None:
                     await self._rest_until(next_at)
@@ -270,7 +270,7 @@ class Worker:
             self.wake()
 
     def _heed(self, fetched: FetchResult) -> None:
-        """A request that is still connecting can be called back."""
+        """If this response may close its budget, withdraw the requests that are still connecting."""
         ticket, verdict = fetched.ticket, fetched.verdict
         ticket.brings_wait = verdict.result in _HOLDS_BUDGET or bool(verdict.wait)
         if ticket.brings_wait or _casts_doubt(fetched):

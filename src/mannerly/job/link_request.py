@@ -44,7 +44,7 @@ class Request:
 
 
 def spec_of(request: Request) -> RequestSpec:
-    """No part of a request's public face."""
+    """How it is sent. This is a function so that it stays out of `Request`'s public names."""
     return request._spec
 
 

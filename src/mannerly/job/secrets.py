@@ -45,7 +45,7 @@ def is_credential(name: str) -> bool:
 
 
 def is_surely_secret(name: str) -> bool:
-    """Narrower than `is_credential`, for names among which a site's own may stand."""
+    """Narrower than `is_credential`, for places where a site's own "key" or "token" may be harmless."""
     return bool(_SECRET.fullmatch(name))
 
 

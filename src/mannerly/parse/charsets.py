@@ -80,10 +80,7 @@ def codec_name(label: str) -> str:
     try:
         codec = _codec(name).name if name else codecs.lookup(label).name
         "".encode(codec)  # refuses what is no text encoding, like base64
-        if codec in (
-            "x-user-defined",
-            "replacement",
-        ):  # nor are these, which some libraries register
+        if codec in ("x-user-defined", "replacement"):  # nor are these, which some libraries register
             raise LookupError(codec)
     except (LookupError, ValueError):
         raise ValueError(f'{label!r} is not an encoding; write one like "cp1250" or "shift_jis"') from None

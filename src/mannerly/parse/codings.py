@@ -129,9 +129,9 @@ class _Layer:
 
 def _choose(name: str, head: bytes) -> _Codec:
     if head.startswith(_GZIP):
-        return _Members(partial(zlib.decompressobj, 31), _GZIP, bite=4096)
+        return _Members(partial(zlib.decompressobj, 31), _GZIP, piece_size=4096)
     if head.startswith(_ZSTD):
-        return _Members(zstandard.ZstdDecompressor().decompressobj, _ZSTD, bite=128)
+        return _Members(zstandard.ZstdDecompressor().decompressobj, _ZSTD, piece_size=128)
     if head.startswith(_PLAIN_FILES) or _is_text(name, head):
         return _Plain()
     return _unmarked(name, head)
@@ -144,7 +144,7 @@ def _unmarked(name: str, head: bytes) -> _Codec:
     if name not in ("deflate", "gzip"):
         raise Undecodable(f"the body is labelled {name}, and cannot be decoded as that")
     wrapped = len(head) > 1 and head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0  # RFC 1950 §2.2
-    return _Members(partial(zlib.decompressobj, 15 if wrapped else -15), (), bite=4096)
+    return _Members(partial(zlib.decompressobj, 15 if wrapped else -15), (), piece_size=4096)
 
 
 def _is_text(name: str, head: bytes) -> bool:
@@ -205,9 +205,9 @@ class _Stream(Protocol):
 class _Members:
     """Streams laid end to end (RFC 1952 §2.2). Bytes that open no further one are ignored, as by browsers."""
 
-    def __init__(self, new: Callable[[], _Stream], magics: tuple[bytes, ...], *, bite: int) -> None:
+    def __init__(self, new: Callable[[], _Stream], magics: tuple[bytes, ...], *, piece_size: int) -> None:
         self._new, self._magics = new, magics
-        self._bite = bite  # as much input as can grow to about 4 MB
+        self._piece_size = piece_size  # as much input as can grow to about 4 MB
         self._stream = new()
         self._between = b""
 
@@ -216,8 +216,8 @@ class _Members:
         return self._stream.eof and not _is_cut_magic(self._between, self._magics)
 
     def undo(self, data: bytes) -> Iterator[bytes]:
-        for start in range(0, len(data), self._bite):
-            rest = data[start : start + self._bite]
+        for start in range(0, len(data), self._piece_size):
+            rest = data[start : start + self._piece_size]
             while rest:
                 if self._stream.eof and not (rest := self._next_member(rest)):
                     break

@@ -79,9 +79,8 @@ class Document:
 
     @cached_property
     def _pdf(self) -> Pdf | Unreadable | None:
-        is_pdf = media.media_type(self.content_type).endswith("pdf") or self.body[:64].lstrip().startswith(
-            b"%PDF-"
-        )
+        is_labelled = media.media_type(self.content_type).endswith("pdf")
+        is_pdf = is_labelled or self.body[:64].lstrip().startswith(b"%PDF-")
         try:
             return read_pdf(self.body) if is_pdf and self.kind is Kind.OTHER else None
         except Unreadable as error:

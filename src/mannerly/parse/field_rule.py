@@ -52,14 +52,14 @@ class FieldRule:
         return Use("text" if self.type == "date" and self.regex else self.type, self.decimal)
 
 
-class Settler:
-    """For one field on one page."""
+class ValueMaker:
+    """Makes one field's values on one page, which share the regex's time limit."""
 
     def __init__(self, rule: FieldRule, language: str | None = None) -> None:
         self._rule, self._language = rule, language
         self._seconds_left = MAX_REGEX_SECONDS
 
-    def settle(self, matches: Iterable[object]) -> tuple[object, str | None]:
+    def value(self, matches: Iterable[object]) -> tuple[object, str | None]:
         """The value, and its problem if it has one. `matches` may raise ValueError to state a problem."""
         rule = self._rule
         found: Iterator[object] = (value for value in matches if value is not None)

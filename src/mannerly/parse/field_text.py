@@ -16,7 +16,7 @@ _INLINE = lazy_regex(
     r"|span|strike|strong|su[bp]|time|tt|u|var|wbr|.*-.*"
 )
 _CENTS_NAME = lazy_regex(r"(?<![a-z])(?:cents?|fraction|decimals?|pence)(?![a-z])", re.IGNORECASE)
-_SEAM, _RAISED, _CENTS = "\0", "\0^\0", "\0¢\0"  # the parser leaves a NUL in no text
+_EDGE, _RAISED, _CENTS = "\0", "\0^\0", "\0¢\0"  # the parser leaves a NUL in no text
 _BEFORE_CENTS = lazy_regex(
     r"(?<![\d.,])(\d[\d.,']{0,20})(?<=\d)[\0\s]*?\0([¢^])\0[\0\s]*+(?=(\d{1,3})(?![.,]?\d))"
 )
@@ -27,11 +27,11 @@ _BETWEEN_DIGITS = lazy_regex(r"(?<=\d)\0++(?=\d)")
 def field_text(root: LexborNode, *, as_number: bool = False, decimal: str | None = None) -> str:
     """`root` itself is read even if it is hidden. In a number or a price, two elements' digits never join."""
     text = "".join(_pieces(root))
-    if _SEAM in text:
+    if _EDGE in text:
         is_price = bool(CURRENCY.search(text))
         text = _BEFORE_CENTS.sub(lambda found: _with_mark(found, is_price, decimal), text)
-        text = _MARKS.sub(_SEAM, text)
-        text = (_BETWEEN_DIGITS.sub(" ", text) if as_number or is_price else text).replace(_SEAM, "")
+        text = _MARKS.sub(_EDGE, text)
+        text = (_BETWEEN_DIGITS.sub(" ", text) if as_number or is_price else text).replace(_EDGE, "")
     return " ".join(text.split())
 
 
@@ -44,7 +44,7 @@ def is_hidden(node: LexborNode) -> bool:
 
 
 def _pieces(root: LexborNode) -> Iterator[str]:
-    """The texts, with a space at the edges of a block and a seam at those of an inline element."""
+    """The texts, with a space at the edges of a block and `_EDGE` at those of an inline element."""
     pending: list[LexborNode | str] = [*reversed([*root.iter(include_text=True)])]
     while pending:
         node = pending.pop()
@@ -53,7 +53,7 @@ def _pieces(root: LexborNode) -> Iterator[str]:
         elif node.is_text_node:
             yield node.text_content or ""
         elif node.is_element_node and (tag := node.tag or "") not in _UNSEEN and not is_hidden(node):
-            edge = _SEAM if _INLINE.fullmatch(tag) else " "
+            edge = _EDGE if _INLINE.fullmatch(tag) else " "
             if _CENTS_NAME.search(node.attrs.get("class") or ""):
                 yield edge + _CENTS
             else:

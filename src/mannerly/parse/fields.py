@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from mannerly.parse.field_rule import FieldRule, Settler
+from mannerly.parse.field_rule import FieldRule, ValueMaker
 from mannerly.parse.html import Page
 from mannerly.parse.jsons import JsonDocument, select
 from mannerly.parse.linked_data import LinkedData, embedded
@@ -46,7 +46,7 @@ class Extractor:
             record = Record(_own_keys(item) if self._each and not self._rules else {}, {})
             for rule in self._rules:
                 if rule.origin:
-                    value, problem = joined[rule.name] if joined else Settler(rule).settle(())
+                    value, problem = joined[rule.name] if joined else ValueMaker(rule).value(())
                 else:
                     value, problem = reading.value(rule, number)
                 record.values[rule.name] = value
@@ -87,14 +87,14 @@ class Reading:
     def __init__(self, document: Content, items: Sequence[object]) -> None:
         self._document, self.items = document, items
         self._tree = None if isinstance(document, JsonDocument) else _tree_of(document)
-        self._settlers: dict[str, Settler] = {}
+        self._makers: dict[str, ValueMaker] = {}
         self._by_xpath: dict[str, list[list[object]] | ValueError] = {}
 
     def value(self, rule: FieldRule, number: int) -> Value:
         """For the item at this index."""
-        if rule.name not in self._settlers:
-            self._settlers[rule.name] = Settler(rule, self._tree.language if self._tree else None)
-        value, problem = self._settlers[rule.name].settle(self._matches(rule, number))
+        if rule.name not in self._makers:
+            self._makers[rule.name] = ValueMaker(rule, self._tree.language if self._tree else None)
+        value, problem = self._makers[rule.name].value(self._matches(rule, number))
         if isinstance(self._document, XmlDocument) and self._document.loss and number == len(self.items) - 1:
             return None, self._document.loss  # the last item may be half of one
         return value, problem

@@ -45,9 +45,8 @@ def likeliest(body: bytes) -> str:
     in_words = b"".join(_WORD_OF_ANOTHER_SCRIPT.findall(sample.replace(b"\xa0", b" ")))
     if 2 * len(in_words) <= len(high):
         return max(_ALPHABETS, key=lambda name: _fit(high, name))
-    if 8 * len(_EUC_HIRAGANA.findall(sample)) > len(high) and "\ufffd" not in sample.decode(
-        "euc_jp", "replace"
-    ):
+    has_hiragana = 8 * len(_EUC_HIRAGANA.findall(sample)) > len(high)
+    if has_hiragana and "\ufffd" not in sample.decode("euc_jp", "replace"):
         return "euc-jp"
     if len(words) > 2 and sum(bool(_HEBREW_WORD.fullmatch(word)) for word in words) > 0.9 * len(words):
         return "windows-1255"

@@ -104,7 +104,7 @@ class Page:
         """Gather in one walk of the tree what is asked of every page."""
         base = None
         may_refresh = False
-        drawn: set[int] = set()
+        passed: set[int] = set()
         for node in self.tree.css(f"{_LINKS}, link, meta, title, base"):
             tag, attributes = node.tag, node.attributes
             if tag == "meta":
@@ -112,7 +112,7 @@ class Page:
                     self.metas.append((name.strip().lower(), attributes.get("content") or ""))
                 may_refresh = may_refresh or _is_refresh(attributes)
             elif tag == "title":
-                if self.title is None and not _is_in_drawing(node, drawn):
+                if self.title is None and not _is_in_drawing(node, passed):
                     self.title = " ".join(node.text().split())
             elif tag == "base":
                 if base is None and "href" in attributes:
@@ -184,11 +184,11 @@ def _is_refresh(attributes: dict[str, str | None]) -> bool:
     return (attributes.get("http-equiv") or "").strip().lower() == "refresh"
 
 
-def _is_in_drawing(node: LexborNode, drawn: set[int]) -> bool:
-    """`drawn` remembers the nodes that were passed, so that many titles cost no more than one."""
+def _is_in_drawing(node: LexborNode, passed: set[int]) -> bool:
+    """In SVG or MathML. `passed` remembers ancestors, so that many titles cost no more than one."""
     parent = node.parent
-    while parent is not None and parent.mem_id not in drawn and parent.tag not in ("svg", "math"):
-        drawn.add(parent.mem_id)
+    while parent is not None and parent.mem_id not in passed and parent.tag not in ("svg", "math"):
+        passed.add(parent.mem_id)
         parent = parent.parent
     return parent is not None
 

@@ -78,9 +78,8 @@ def _first_part(text: str) -> tuple[list[object], bool]:
             closers_at_end = closers
         elif token[0] == ",":
             end, closers_at_end = token.start(), closers
-    return _whole_values(text[:end] + closers_at_end).values, not text.rstrip().endswith(("}", "]")) or (
-        flaw >= len(text.rstrip())
-    )
+    is_cut = not text.rstrip().endswith(("}", "]")) or flaw >= len(text.rstrip())
+    return _whole_values(text[:end] + closers_at_end).values, is_cut
 
 
 def _without_slips(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -88,9 +88,8 @@ class PageView:
 
     def json(self) -> Any:
         """The body as JSON. Raises ValueError if it is not."""
-        return JsonDocument(
-            self.body, self._document.content_type
-        ).value  # a fresh one: the caller may change it
+        # Parsed anew, since the caller may change it.
+        return JsonDocument(self.body, self._document.content_type).value
 
     def main_text(self, *, markdown: bool = True) -> str | None:
         """An HTML page without its navigation, or a PDF or text file whole. None for anything else."""
@@ -112,14 +111,6 @@ class PageView:
         return Element(tree.root, tree)
 
 
-def view_of(document: Document, status: int, fetched_at: float) -> PageView:
-    """A view that shares what has been parsed already."""
-    at = datetime.fromtimestamp(fetched_at, UTC)
-    view = PageView(document.url, status, document.headers, document.body, at)
-    object.__setattr__(view, "_document", document)
-    return view
-
-
 def document_of(view: PageView) -> Document:
-    """What lies behind a view. It is no part of the view's public face."""
+    """What a view has parsed. This is a function so that it stays out of `PageView`'s public names."""
     return view._document

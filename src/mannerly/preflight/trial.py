@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from mannerly.crawler.archives.intake import entry_of, unless_taken_down
-from mannerly.crawler.archives.places import TROUBLE, Places, in_words
+from mannerly.crawler.archives.places import READ_ERRORS, Places, in_words
 from mannerly.crawler.reader import Reader
 from mannerly.crawler.seen import Seen
 from mannerly.errors import NotFetched
@@ -59,7 +59,7 @@ class TrialRun:
                 place = places.files(source.name, place)[0]
                 with places.open(source.name, place) as opened, open_store(self._inspector.place) as db:
                     self._read(read_warc(opened.stream, max_size=job.max_size), db)
-        except TROUBLE as error:
+        except READ_ERRORS as error:
             if time.monotonic() <= deadline:
                 self._trial.problems.append(f"{place}: {in_words(error)}.")
         return self._finished()

@@ -72,7 +72,7 @@ class _Replay:
         self._streaks: defaultdict[str, Streak] = defaultdict(Streak)
         self._stops: defaultdict[tuple[str, str], list[Stop]] = defaultdict(list)
         self._blocks = Blocks(db)
-        self._in_fleet = audit.workers_in_company(db)
+        self._in_fleet = audit.overlapping_workers(db)
         self._versions = lru_cache(20_000)(lambda origin_id: audit.robots_versions(db, origin_id))
         self._file = lru_cache(2_000)(lambda digest, agent: RobotsFile(audit.robots_text(db, digest), agent))
 

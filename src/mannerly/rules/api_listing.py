@@ -19,7 +19,7 @@ _USUAL_NAMES = ("items", "data", "results", "records", "value")
 _NO_ITEMS = ("errors", "warnings", "messages", "links", "facets", "included")
 _LIST_OF = re.compile(r"(\$(?:\.\w+)+)(?:\[\*\])?")
 _MESSAGES = ("message", "Message", "msg", "detail", "error_message", "errorMessage", "fault")
-_IS_CALM = re.compile(
+_IS_NO_ERROR = re.compile(
     r"ok|success\w*|.*\b(?:no (?:more|results|items|data|records)|end of)\b.*", re.IGNORECASE
 )
 
@@ -69,7 +69,7 @@ def evident_items(response: object) -> list[object] | None:
     return others[0] if usual is None and len(others) == 1 else usual
 
 
-def is_overlooked(document: JsonDocument, each: str) -> bool:
+def misses_the_items(document: JsonDocument, each: str) -> bool:
     """Whether the list that `each` names is not there, and another is: a mistake, and no empty page."""
     found = evident_items(document.value)
     named = _LIST_OF.fullmatch(each)
@@ -86,7 +86,7 @@ def complaint(response: object, *, items_are_due: bool) -> str | None:
         has_failed = str(response.get("status")).lower() in ("error", "fail", "failed") or any(
             response.get(name) is False for name in ("success", "ok")
         )
-        if not _IS_CALM.fullmatch(str(said)) and (has_failed or evident_items(response) is None):
+        if not _IS_NO_ERROR.fullmatch(str(said)) and (has_failed or evident_items(response) is None):
             error = said or (has_failed and response)
     return quotable(json.dumps(error, ensure_ascii=False)) if error else None
 
@@ -123,14 +123,14 @@ def _find_first_number(task: Task, document: JsonDocument, page: ListingPage, na
     """A start without a number is page 0 or page 1. Unless it says which, page 1 is asked for, to see."""
     here = Position(task.url, task.spec)
     if task.trail.sample:
-        page.is_first_again = bool(set(task.trail.sample.split()) & set(map(_mark, page.items or ())))
+        page.is_first_again = bool(set(task.trail.sample.split()) & set(map(_fingerprint, page.items or ())))
     elif here.get(name) is None and (stated := pagers.api_page_number(document.value)) != 1:
         page.next_url, page.next_spec = here.moved(name, 1)
         if stated != 0 and page.items:
-            page.sample = " ".join(_mark(page.items[at]) for at in (0, len(page.items) // 2))
+            page.sample = " ".join(_fingerprint(page.items[at]) for at in (0, len(page.items) // 2))
 
 
-def _mark(item: str) -> str:
+def _fingerprint(item: str) -> str:
     """The same for one item, though its other values change between two requests."""
     value = json.loads(item)
     return f"{crc32(json.dumps(value.get('id', value) if isinstance(value, dict) else value).encode()):x}"

@@ -23,7 +23,7 @@ class Node(NamedTuple):
     items: str | None
     """The digest of its items, if it gives rows as a listing's page."""
     is_page: bool
-    """A listing's later one."""
+    """It is a later page of a listing."""
     is_root: bool
     """It is wanted whether or not a chain leads to it."""
 

@@ -1,4 +1,4 @@
-"""Knowing a bot challenge, which is a no however it is dressed.
+"""Recognise a bot challenge, whatever its status.
 
 A false alarm pauses a whole site, so markup counts only where nothing but an interstitial has it: as real
 tags and not as quoted text, on a page with next to nothing to read. A vendor's script alone does not count.

@@ -8,7 +8,7 @@ FEWEST_ROWS = 10
 
 
 class Filled(NamedTuple):
-    """Of one source."""
+    """How well one source's fields are filled."""
 
     records: int
     fields: Mapping[str, int]

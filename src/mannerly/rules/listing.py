@@ -36,7 +36,7 @@ class ListingPage:
     shape: str = ""
     pager: str = ""
     sample: str = ""
-    """Like the two before, for the next page's trail."""
+    """`shape`, `pager` and `sample` go into the next page's `Trail`, which explains them."""
     next_spec: RequestSpec | None = None
     """Set where `paginate` has made the next request, and not only its URL."""
 

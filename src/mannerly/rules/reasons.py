@@ -62,7 +62,7 @@ class Code(StrEnum):
         return Reason(self, SENTENCES[self].format(**parameters))
 
 
-PASSING = (
+TEMPORARY = (
     Code.NO_SUCH_HOST,
     Code.OUT_OF_ATTEMPTS,
     Code.OUT_OF_THROTTLES,

@@ -99,7 +99,7 @@ class Trail(NamedTuple):
     code_page: str = ""  # the guess on which its URL, from a list, depends
     terms: str = ""  # what its feed says of its use, in words
     ruled_out: str = ""  # the purposes that those terms rule out, with blanks between them
-    subject: int = 0  # for a policy file: the lane that waits for it
+    subject: int = 0  # for a policy file: the lane that waits for it. Queries count on it coming last
 
     def head_of(self, url: str) -> str:
         """Where the listing began that has this trail's task, at `url`, as a page."""
@@ -146,7 +146,7 @@ class Task:
     due_at: float = 0.0
     spec: RequestSpec = PLAIN_GET
     shape: str = ""
-    """Of its stored page, if that is a listing's and has items."""
+    """The fingerprint of its stored page's layout, if that is a listing's and has items."""
 
     @property
     def key(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Knowing a throttle that does not come as a 429."""
+"""Recognise a throttle that does not come as a 429."""
 
 import json
 import re

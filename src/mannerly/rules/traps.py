@@ -19,7 +19,7 @@ MAX_BLANK_DATES = 36
 MAX_YEARS_AHEAD = 2
 MAX_INDEXES = 5
 
-_NAMES_OF_DAYS = 40  # letters by which two empty calendar pages may differ
+_LETTERS_OF_SLACK = 40  # by which two empty calendar pages may differ, as in the names of days
 _YEAR = r"(?P<year>(?:1[6-9]|2[0-9])[0-9]{2})"
 _DATE_IN_PATH = re.compile(rf"[/_-]{_YEAR}[/-][01]?[0-9](?:[/-][0-3]?[0-9])?(?:/|\.\w+)?$")
 _DATE_IN_QUERY = re.compile(
@@ -86,7 +86,7 @@ def _look(page: Page) -> str:
 
 def _alike(look: str, other: str) -> bool:
     (links, letters), (other_links, other_letters) = look.split(), (other or "- 0").split()
-    return links == other_links and abs(int(letters) - int(other_letters)) <= _NAMES_OF_DAYS
+    return links == other_links and abs(int(letters) - int(other_letters)) <= _LETTERS_OF_SLACK
 
 
 def _filters(url: str) -> list[str]:

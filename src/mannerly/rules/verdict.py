@@ -82,7 +82,7 @@ class Verdict:
     """Seconds for which the site asked to be left alone."""
     location: str | None = None
     special_effect: Effect | None = None
-    """If not the one that goes with its result."""
+    """Its effect on the budget, if that is not the usual one of its result."""
     code: Code = Code.RESPONSE
     least_backoff: float = 0.0
     """The first backoff after a throttle that states no wait, if the service is known to want a long one."""
@@ -148,9 +148,8 @@ def for_task(verdict: Verdict, status: int | None, task: Task, *, is_past_the_en
     if is_harmless and verdict.result in (Result.FAILED, Result.REFUSED):
         return Verdict(Result.GONE, verdict.reason)
     if task.role is Role.SITEMAP and not task.trail.indexes and verdict.result is Result.REFUSED:
-        return Verdict(
-            Result.GONE, verdict.reason, special_effect=Effect.REFUSED
-        )  # robots.txt named it in vain
+        # Only robots.txt named it, and such a line may be stale.
+        return Verdict(Result.GONE, verdict.reason, special_effect=Effect.REFUSED)
     return verdict
 
 

@@ -10,7 +10,7 @@ from mannerly.model import TaskState
 from mannerly.status import judgement, notifications
 from mannerly.status.judgement import Judgement
 from mannerly.status.problem import Problem
-from mannerly.store import Database, chains, keeping, opt_outs, overview, runs, twins
+from mannerly.store import Database, chains, opt_outs, overview, retention, runs, twins
 from mannerly.store.jobs import StoredJob
 
 __all__ = ["Problem", "Summary", "conclude", "conclude_cycle", "interruption"]
@@ -75,7 +75,7 @@ def _conclude(
     judgement.record(db, stored, run_id, judged(), tolerate)
     digest = sum(maker.tally.digest for maker in rows.sources.values())
     notifications.notify(db, stored, judged(), digest)
-    keeping.trim(db, stored)
+    retention.trim(db, stored)
     summary = _summary(db, stored, rows.count, judged().problems, written)
     return summary, digest if judged().meets_expectations else None
 

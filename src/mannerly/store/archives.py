@@ -19,7 +19,7 @@ from mannerly.store.unit import transaction
 BATCH = 5000
 PAGES_AT_ONCE = 100
 LONGEST_PLACE = 2600
-"""In bytes."""
+"""In bytes. A place is a file's path or URL."""
 
 _COLUMNS = "source_id, place, rules, edition, size, read_to, records, outside, finished, flaw, damage"
 _OF_JOB = "wanted AND source_id IN (SELECT id FROM source WHERE job_id = $1 AND active)"
@@ -28,7 +28,7 @@ _IS_FLAWED = "coalesce(flaw, damage) IS NOT NULL"
 
 @dataclass(slots=True)
 class Archive:
-    """A row of the table of that name."""
+    """One WARC file of a source, with its bookmark."""
 
     source_id: int
     place: str
@@ -127,7 +127,7 @@ def save(db: Database, archive: Archive) -> None:
 
 
 def archived_states(db: Database, source_id: int, keys: Collection[bytes]) -> dict[bytes, ArchivedState]:
-    """By task key."""
+    """What earlier records have made of these tasks, by key."""
     rows = db.rows(
         f"""SELECT {TASK_COLUMNS}, key, state, coalesce(checked_at, 0) FROM task
             WHERE source_id = $1 AND key = ANY($2::bytea[])""",
@@ -137,7 +137,7 @@ def archived_states(db: Database, source_id: int, keys: Collection[bytes]) -> di
 
 
 def digest_at(db: Database, source_id: int, key: bytes, second: int) -> bytes | None:
-    """Of the body that a record of that very second gave to a task."""
+    """The digest of the body that a task got from a record dated in that second."""
     digest: bytes | None = db.value(
         """SELECT digest FROM task JOIN capture ON task_id = task.id
            WHERE source_id = $1 AND key = $2 AND fetched_at >= $3 AND fetched_at < $4""",
@@ -152,7 +152,7 @@ def backdate(db: Database, dates: Sequence[tuple[int, float]]) -> None:
 
 
 def totals(db: Database, job_id: int) -> dict[int, Totals]:
-    """By source."""
+    """The totals of each source, by its id."""
     rows = db.rows(
         f"""SELECT source_id, count(*), count(*) FILTER (WHERE finished),
                    count(*) FILTER (WHERE {_IS_FLAWED}),
@@ -183,7 +183,7 @@ def _some(db: Database, job_id: int, condition: str, most: int) -> list[Archive]
 
 
 def _stored(place: str) -> str:
-    """PostgreSQL cannot index a longer one, such as a signed URL."""
+    """A place as the store has it. A long one, such as a signed URL, is cut to fit PostgreSQL's index."""
     text = storable(place)
     if len(text.encode()) <= LONGEST_PLACE:
         return text

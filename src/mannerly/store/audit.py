@@ -99,8 +99,8 @@ def of_task(db: Database, task_id: int) -> list[Line]:
     return [Line(*row) for row in db.rows(f"{_LINES} WHERE task_id = $1 ORDER BY request.id", task_id)]
 
 
-def stranger_in(db: Database, selection: Selection) -> str | None:
-    """Its job or host, in words, if the store has never had it."""
+def unknown_in(db: Database, selection: Selection) -> str | None:
+    """The selection's job or host, in words, if the store has never had it."""
     for noun, table, name in (("job", "worker", selection.job), ("host", "origin", selection.host)):
         if name is not None and not db.value(
             f"SELECT 1 FROM {table} WHERE {noun} = $1 LIMIT 1", storable(name)
@@ -138,7 +138,7 @@ def last_id(db: Database) -> int:
     return int(db.value("SELECT coalesce(max(id), 0) FROM request"))
 
 
-def workers_in_company(db: Database) -> set[int]:
+def overlapping_workers(db: Database) -> set[int]:
     """The ids of the workers that were alive at the same time as another."""
     found, longest, alive_until = set(), 0, -math.inf
     for worker_id, began_at, ended_at in db.rows("SELECT id, began_at, ended_at FROM worker ORDER BY 2"):

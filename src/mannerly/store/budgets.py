@@ -96,7 +96,7 @@ def note_pause(db: Database, budget_id: int, reason: str, now: float) -> None:
 
 
 def note_pauses(db: Database, now: float) -> None:
-    """Of every budget that is paused."""
+    """`note_pause` for every budget that is paused."""
     for budget_id, state in db.rows("""SELECT id, state FROM budget WHERE state LIKE '%"paused"%'"""):
         if (reason := Budget.from_json(state).paused) is not None:
             note_pause(db, budget_id, reason, now)
@@ -121,7 +121,7 @@ def quotas_free_at(db: Database, spent: Mapping[int, tuple[int, Limits]], now: f
 
 
 def _left_by(db: Database, budget_ids: list[int], debit: int) -> dict[int, float]:
-    """The latest time at which each one's request can have set out, or left a proxy. Not one in flight."""
+    """By budget, the latest time at which the request of this debit can have left, unless it is in flight."""
     found: dict[int, float] = dict(
         db.rows(
             """SELECT charged_to, sent_at + CASE WHEN outcome = 'lost' OR egress IS NOT NULL

@@ -39,7 +39,7 @@ class Waiting(NamedTuple):
 
 
 def add(unit: UnitOfWork, calls: Sequence[tuple[int, int, Link]]) -> list[tuple[int, int]]:
-    """Queue each source's id, lane's id and link. Gives each one's task and lane. The lanes are locked."""
+    """Queue calls, each a source's id, a locked lane's id and a link. Returns their tasks' and lanes' ids."""
     for _, lane_id, _ in calls:
         unit.counts[lane_id][TaskState.QUEUED] += 1
         unit.wake_lane(lane_id)
@@ -80,7 +80,7 @@ def waiting(db: Database, job_id: int) -> list[Waiting]:
     return [Waiting(row[0], row[1], reason_from(row[2], row[3]), row[4]) for row in rows]
 
 
-def ask_policies_afresh(db: Database, job_id: int) -> None:
+def retry_policies(db: Database, job_id: int) -> None:
     with transaction(db) as unit:
         tasks.delete(unit, Where(f"{OF_JOB} AND state = 'failed' AND {IS_POLICY}", job_id))
 
@@ -91,7 +91,7 @@ def origin(db: Database, url: str) -> tuple[int, int]:
     return origin_id, policy_id
 
 
-def clear_away(db: Database, job_id: int) -> None:
+def delete_jobs(db: Database, job_id: int) -> None:
     """Delete this transient job, and any other that a dead process left behind."""
     with transaction(db, exclusive=True) as unit:
         for one in db.column(

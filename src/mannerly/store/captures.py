@@ -11,6 +11,7 @@ from mannerly.store import bodies, tasks
 from mannerly.store.bodies import Body
 from mannerly.store.database import Database, storable
 from mannerly.store.packs import entries
+from mannerly.store.task_rows import TASK_COLUMNS, Where, task_from
 from mannerly.store.tasks import Change, Event
 from mannerly.store.unit import UnitOfWork
 
@@ -30,9 +31,9 @@ class Capture(NamedTuple):
     body: Body
     robots_id: int | None = None
     fetched_at: float | None = None
-    """If not now."""
+    """None for now."""
     is_repeat: bool = False
-    """It says what the task's stored response says."""
+    """It has the status, body and content headers of the task's stored response."""
 
 
 class StoredResponse(NamedTuple):
@@ -101,6 +102,14 @@ def conclude(unit: UnitOfWork, event: Event, before: TaskState, updates: Sequenc
     tasks.conclude(unit, event, before, [_change(one, newest.get(one.task.id)) for one in updates])
 
 
+def drop(unit: UnitOfWork, chosen: Where, reason: Reason) -> None:
+    """Nothing leads to these tasks any more, so they are gone. A page leaves a record of its end."""
+    rows = unit.db.rows(f"SELECT {TASK_COLUMNS}, state FROM task WHERE {chosen.sql}", *chosen.args)
+    for state in {row[-1] for row in rows}:
+        dropped = [TaskUpdate(task_from(row), TaskState.GONE, reason) for row in rows if row[-1] == state]
+        conclude(unit, Event.DROP, TaskState(state), dropped)
+
+
 def keep_bodies(
     db: Database, updates: Sequence[TaskUpdate], others: Sequence[Body] = (), *, has_packs: bool
 ) -> list[TaskUpdate]:
@@ -147,7 +156,7 @@ def _repeat(one: TaskUpdate) -> Capture | None:
 
 
 def _leaves_record(one: TaskUpdate) -> bool:
-    """A page's end does, and a POST's redirect: its status tells whether the body goes on."""
+    """Whether it needs a capture without a body: for a page's end, or the status of a POST's redirect."""
     return _loses_page(one) and bool(
         one.task.capture_id or (one.parsed.redirect and one.task.spec.content_type)
     )

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-from mannerly.model import TaskState
 from mannerly.rules import chains
 from mannerly.rules.chains import Node, Unreached
 from mannerly.rules.reasons import Code, Note, Reason
 from mannerly.rules.tasks import Role, Trail, task_key
 from mannerly.store import captures
-from mannerly.store.captures import TaskUpdate
 from mannerly.store.database import Database, Row
 from mannerly.store.jobs import StoredJob, StoredSource
-from mannerly.store.task_rows import IS_CHAINED, IS_WANTED, TASK_COLUMNS, task_from
+from mannerly.store.task_rows import IS_CHAINED, IS_WANTED, Where
 from mannerly.store.tasks import TRANSITIONS, Event
 from mannerly.store.unit import UnitOfWork, transaction
 
@@ -21,7 +19,7 @@ _COLUMNS = "id, parent_id, key, url, state, onward, items, gives_rows, role, pag
 
 def prune(db: Database, stored: StoredJob) -> None:
     """A listing that ends before pages which still have items keeps them, and gets a note."""
-    for entry in _fetched(stored):
+    for entry in _crawled_sources(stored):
         found = _unreached(db, entry)
         noted = "source_id = $1 AND note_code IS NOT NULL AND note_code = $2"
         if not (any(found) or db.value(f"SELECT 1 FROM task WHERE {noted}", entry.id, Note.EARLY_END)):
@@ -41,11 +39,11 @@ def prune(db: Database, stored: StoredJob) -> None:
 
 def accept(unit: UnitOfWork, stored: StoredJob) -> None:
     """Let listings end where they end now. In an exclusive transaction; `prune` then clears the notes."""
-    for entry in _fetched(stored):
+    for entry in _crawled_sources(stored):
         _drop(unit, _unreached(unit.db, entry).stranded)
 
 
-def _fetched(stored: StoredJob) -> list[StoredSource]:
+def _crawled_sources(stored: StoredJob) -> list[StoredSource]:
     return [entry for entry in stored.sources.values() if entry.source.kind != "warc"]
 
 
@@ -76,10 +74,7 @@ def _node(row: Row, starts: set[bytes], *, is_api: bool) -> Node:
 
 
 def _drop(unit: UnitOfWork, nodes: Sequence[Node]) -> None:
-    """They become mere links, so that only a chain or a link brings them back."""
+    """Each also becomes a plain link, so that a revisit asks for it only if a page leads to it again."""
     ids = [node.id for node in nodes if node.state in TRANSITIONS[Event.DROP].before]
-    rows = unit.db.rows(f"SELECT {TASK_COLUMNS}, state FROM task WHERE id = ANY($1)", ids) if ids else []
-    for state in {row[-1] for row in rows}:
-        dropped = [TaskUpdate(task_from(row), TaskState.GONE, _UNREACHED) for row in rows if row[-1] == state]
-        captures.conclude(unit, Event.DROP, TaskState(state), dropped)
+    captures.drop(unit, Where("id = ANY($1)", ids), _UNREACHED)
     unit.db.run("UPDATE task SET role = 'link', page = 0, trail = NULL WHERE id = ANY($1)", ids)

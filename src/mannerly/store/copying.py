@@ -137,7 +137,7 @@ def _converted(rows: Iterable[Row], types: Types) -> Iterator[Row]:
 
 
 def _continue_ids(source: Database, target: "Postgres") -> None:
-    """From the highest ever given, not the highest left: the audit log names tasks that have been deleted."""
+    """Go on from the highest id ever given, since the audit log names tasks that have been deleted."""
     highest: dict[str, int] = dict(source.rows("SELECT name, seq FROM sqlite_sequence WHERE seq > 0"))
     for table, column in target.rows(
         """SELECT table_name::text, column_name::text FROM information_schema.columns

@@ -84,11 +84,11 @@ class Database(ABC):
     def tables(self) -> list[str]: ...
 
     @abstractmethod
-    def be_patient(self, seconds: float) -> None:
+    def set_lock_timeout(self, seconds: float) -> None:
         """Set how long to wait for a lock before raising StoreAway."""
 
     @abstractmethod
-    def sign(self, worker_id: int) -> None:
+    def mark_as_worker(self, worker_id: int) -> None:
         """Mark this connection as a worker's, which may never pause for long inside a transaction."""
 
     @abstractmethod

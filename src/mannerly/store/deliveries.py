@@ -22,6 +22,12 @@ class Held:
         for task_id in task_ids:
             self.add(task_id)
 
+    @classmethod
+    def unpacked(cls, packed: bytes) -> "Held":
+        held = cls()
+        held.bits = bytearray(bodies.unpack(packed))
+        return held
+
     def add(self, task_id: int) -> None:
         byte, bit = divmod(task_id, 8)
         self.bits.extend(bytes(max(byte + 1 - len(self.bits), 0)))
@@ -63,9 +69,7 @@ def latest(db: Database, place: str) -> tuple[float, Held] | None:
     sql = "SELECT made_at, held FROM delivery WHERE place = $1 ORDER BY id DESC LIMIT 1"
     if not (found := db.row(sql, storable(place))):
         return None
-    held = Held()
-    held.bits = bytearray(bodies.unpack(found[1]))
-    return found[0], held
+    return found[0], Held.unpacked(found[1])
 
 
 def taken_down(db: Database, held: Held) -> list[str]:
@@ -81,10 +85,10 @@ def taken_down(db: Database, held: Held) -> list[str]:
 
 def holding(db: Database, task_ids: Collection[int]) -> Iterator[Delivery]:
     """The deliveries that held any of these tasks' pages, oldest first."""
-    held, after = Held(), 0
+    after = 0
     sql = "SELECT id, held, kind, place, job, made_at FROM delivery WHERE id > $1 ORDER BY id LIMIT 1"
     while found := db.row(sql, after):
         after, packed, kind, place, job, made_at = found
-        held.bits = bytearray(bodies.unpack(packed))
+        held = Held.unpacked(packed)
         if pages := sum(task_id in held for task_id in task_ids):
             yield Delivery(kind, place, job, made_at, pages)

@@ -16,9 +16,9 @@ from mannerly.store.task_rows import (
 )
 from mannerly.store.unit import UnitOfWork, transaction
 
-_MAY_GO = f"{OF_JOB} AND state NOT IN ('running', 'removed') AND NOT {IS_POLICY}"
+_MAY_BE_FORGOTTEN = f"{OF_JOB} AND state NOT IN ('running', 'removed') AND NOT {IS_POLICY}"
 _FETCHED_AT = "coalesce((SELECT fetched_at FROM capture WHERE id = capture_id), checked_at)"
-_IS_GIVEN = "role IN ('start', 'listed') AND parent_id IS NULL"
+_IS_SEED = "role IN ('start', 'listed') AND parent_id IS NULL"
 
 
 class Forgotten(NamedTuple):
@@ -36,15 +36,21 @@ def forget(db: Database, job_id: int, older_than: float | None = None) -> Forgot
         is_running = bool(db.value("SELECT 1 FROM worker WHERE job_id = $1 AND ended_at IS NULL", job_id))
         before = _pages(db, job_id)
         if older_than is None:
-            _drop(unit, _MAY_GO, job_id, requeue=is_running)
+            _drop(unit, _MAY_BE_FORGOTTEN, job_id, requeue=is_running)
             _start_over(db, job_id)
         else:
-            _drop(unit, f"{_MAY_GO} AND {_FETCHED_AT} <= $2", job_id, now - older_than, requeue=is_running)
+            _drop(
+                unit,
+                f"{_MAY_BE_FORGOTTEN} AND {_FETCHED_AT} <= $2",
+                job_id,
+                now - older_than,
+                requeue=is_running,
+            )
         _drop_earlier_versions(db, job_id, now - (older_than or 0.0))
         db.run("DELETE FROM script WHERE source_id IN (SELECT id FROM source WHERE job_id = $1)", job_id)
         freed = bodies.of(db).sweep()
         if older_than is None or unit.counts:  # which is empty if no task was dropped
-            _tidy(unit, job_id)
+            _reread_the_rest(unit, job_id)
         in_flight = db.value("SELECT coalesce(sum(running), 0) FROM lane WHERE job_id = $1", job_id)
         forgotten = Forgotten(before - _pages(db, job_id), freed, in_flight, is_running)
     packer.purge(db)
@@ -70,7 +76,7 @@ def forget_bodies(db: Database, digests: list[bytes]) -> int:
         for job_id in {job_id for _, job_id, role in found if role == "archived"}:
             _read_archives_again(db, job_id)
         for job_id in {job_id for _, job_id, _ in found}:
-            _tidy(unit, job_id)
+            _reread_the_rest(unit, job_id)
         bodies.of(db).sweep()
     packer.purge(db)
     return len(found)
@@ -83,8 +89,8 @@ def _pages(db: Database, job_id: int) -> int:
 def _drop(unit: UnitOfWork, chosen: str, *args: object, requeue: bool) -> None:
     """A run under way gets its starts back, or it would end with pages missing and call that complete."""
     if requeue:
-        tasks.forget(unit, Where(f"{chosen} AND {_IS_GIVEN}", *args))
-        chosen += f" AND NOT ({_IS_GIVEN} AND state = 'queued')"
+        tasks.forget(unit, Where(f"{chosen} AND {_IS_SEED}", *args))
+        chosen += f" AND NOT ({_IS_SEED} AND state = 'queued')"
     tasks.delete(unit, Where(chosen, *args))
     unit.db.run("DELETE FROM capture WHERE NOT EXISTS (SELECT 1 FROM task WHERE task.id = task_id)")
 
@@ -108,7 +114,7 @@ def _read_archives_again(db: Database, job_id: int) -> None:
     db.run("DELETE FROM archive WHERE source_id IN (SELECT id FROM source WHERE job_id = $1)", job_id)
 
 
-def _tidy(unit: UnitOfWork, job_id: int) -> None:
+def _reread_the_rest(unit: UnitOfWork, job_id: int) -> None:
     """The pages that stay are read again, so that the next run finds the forgotten ones that they link to."""
     db = unit.db
     is_orphan = f"{OF_JOB} AND NOT EXISTS (SELECT 1 FROM task WHERE id = task_id)"

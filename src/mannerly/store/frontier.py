@@ -1,4 +1,4 @@
-"""How tasks come to be, and come back."""
+"""Make tasks of links, and update or queue again the tasks that are known already."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,7 @@ _FEW_LINKS = 8
 _FACETS_OR_DATE = re.compile(
     r"^[^?]*\?(?:[^&,|%]*[&,|%]){2}|=[12][0-9]{3}|[0-9]{4}[/-][-/0-9]{1,6}(?:\.\w+)?(?:\?|$)"
 )
-"""Loosely. It spares ordinary links a look-up."""
+"""A loose test of whether a URL may have been skipped as a trap. It spares other links a look-up."""
 
 
 def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> int:
@@ -59,7 +59,7 @@ def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> i
 
 
 def _unknown(db: Database, links: Iterable[Placed]) -> Iterator[tuple[bytes, Placed]]:
-    """With their keys. A row that is refused costs far more than a look in the index, unless they are few."""
+    """The links that may be new, with their keys. For many, a look-up is cheaper than failed inserts."""
     by_source: defaultdict[int, list[tuple[bytes, Placed]]] = defaultdict(list)
     for one in links:
         by_source[one[0]].append((one[3].key, one))
@@ -69,14 +69,14 @@ def _unknown(db: Database, links: Iterable[Placed]) -> Iterator[tuple[bytes, Pla
         yield from (one for one in keyed if one[0] not in known)
 
 
-def hand_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool) -> None:
+def update_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool) -> None:
     """Give known tasks a new context, and have them read again.
 
     Only the page that a task was found on may replace one, or pages that link to each other would never
     settle. In a revisit, so may any other at that depth, since items move from page to page.
     """
-    handed = [one for one in links if one[3].spec.context]
-    if not handed:
+    with_context = [one for one in links if one[3].spec.context]
+    if not with_context:
         return
     changed = unit.db.changes(
         f"""UPDATE task SET spec = $3, revision = 0
@@ -84,13 +84,13 @@ def hand_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool)
               AND (parent_id = $4 OR NOT {HAS_CONTEXT} OR ({is_revisit} AND depth = $5))""",
         [
             (source_id, link.key, link.spec.to_json(), parent_id, link.depth)
-            for source_id, _, parent_id, link in handed
+            for source_id, _, parent_id, link in with_context
         ],
     )
-    unit.sources_to_reread.update(one[0] for one in compress(handed, changed))
+    unit.sources_to_reread.update(one[0] for one in compress(with_context, changed))
 
 
-def hand_terms(unit: UnitOfWork, links: Iterable[tuple[int, Link]]) -> None:
+def update_terms(unit: UnitOfWork, links: Iterable[tuple[int, Link]]) -> None:
     """Give known tasks, and those that they redirect to, the terms that a feed now states for them."""
     chosen = "source_id = $1 AND key = $2"
     sql = f"SELECT trail, CASE WHEN redirect IS NOT NULL THEN onward END FROM task WHERE {chosen}"
@@ -111,13 +111,13 @@ def hand_terms(unit: UnitOfWork, links: Iterable[tuple[int, Link]]) -> None:
 
 def free_from_traps(unit: UnitOfWork, links: Iterable[Placed]) -> None:
     """Queue the tasks that were skipped for the way to them, now that these links lead there from outside."""
-    hopeful = (one for one in links if one[1] in unit.lanes_with_skips and _may_free(one[3]))
-    for (source_id, lane_id, _), group in _grouped(hopeful).items():
+    candidates = (one for one in links if one[1] in unit.lanes_with_skips and _may_free(one[3]))
+    for (source_id, lane_id, _), group in _grouped(candidates).items():
         tasks.untrap(unit, source_id, lane_id, group)
 
 
 def _may_free(link: Link) -> bool:
-    """Not a trap's own links: a calendar's days and months would free each other for ever."""
+    """A trap's own links may not, or a calendar's days and months would free each other for ever."""
     if link.trail.look or link.trail.filters:
         return False
     return link.role in SITEMAP_ROLES or bool(_FACETS_OR_DATE.search(link.url))
@@ -142,7 +142,7 @@ def promote(unit: UnitOfWork, links: Iterable[Placed], *, by_depth: bool = True)
             unit.sources_to_reread.add(source_id)
 
 
-def revive(unit: UnitOfWork, links: Iterable[Placed], began: float) -> None:
+def revisit_linked(unit: UnitOfWork, links: Iterable[Placed], began: float) -> None:
     """In a revisit, ask again for what was gone and is linked now, and for what is known to have changed."""
     for (source_id, lane_id, _), group in _grouped(links).items():
         changes = [(link.key, _changed_at(link, began)) for link in group]
@@ -171,9 +171,10 @@ def note_linked(unit: UnitOfWork, links: Iterable[Placed]) -> None:
 
 
 def _changed_at(link: Link, began: float) -> float:
-    """Items move from page to page, so a listing that is read again is read to its end.
+    """The time before which a link's page counts as outdated, or 0.
 
-    An index's parts are read with it too, and only so: one that it lists no longer is not missed.
+    Items move from page to page, so a listing that is read again is read to its end.
+    An index's parts are asked for only with it, so one that it no longer lists does not count as missing.
     """
     return began if link.trail.items or link.trail.indexes else min(link.lastmod or 0.0, began)
 

@@ -112,6 +112,7 @@ def load(db: Database, job_id: int) -> StoredJob:
 
 
 def listed(db: Database, source_id: int) -> str | None:
+    """The edition of the source's URL list that was last queued whole."""
     edition: str | None = db.value("SELECT listed FROM source WHERE id = $1", source_id)
     return edition
 
@@ -122,6 +123,7 @@ def note_listed(db: Database, source_id: int, edition: str) -> None:
 
 
 def notified(db: Database, job_id: int) -> str | None:
+    """The state of which the job's `notify` URL was last told."""
     state: str | None = db.value("SELECT notified FROM job WHERE id = $1", job_id)
     return state
 
@@ -185,7 +187,7 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
 
 
 def _only_adds_starts(before: dict[str, Any], after: dict[str, Any]) -> bool:
-    """In folders that were in scope already, so that no stored page leads anywhere new."""
+    """Whether the only change is more starts in folders that were in scope, which needs no reread."""
     old, new = set(before["start"]), set(after["start"])
     if before | {"start": None} != after | {"start": None} or not old < new or after["kind"] == "warc":
         return False

@@ -20,7 +20,7 @@ _LEADS_ON = "EXISTS (SELECT 1 FROM task AS later WHERE later.parent_id = task.id
 _IS_CUT = f"""page > 0 AND ending IS NULL AND {IS_WANTED} AND {_IS_LED_TO}
               AND NOT (role = 'link' AND state IN ('gone', 'removed'))
               AND NOT (state = 'removed' AND {_LEADS_ON})"""
-"""A mere link is how a manual names its next chapter, which may be missing like any other."""
+"""A next page at which its listing is cut. A manual's next chapter that is gone is only a broken link."""
 
 WITHOUT_PAGE = (TaskState.GONE, TaskState.DENIED, TaskState.SKIPPED, TaskState.REFUSED, TaskState.FAILED)
 
@@ -38,7 +38,7 @@ def missing_parts(db: Database, job_id: int, most: int) -> list[Row]:
 
 
 def stale_sitemap_lines(db: Database, job_id: int, most: int) -> list[Row]:
-    """The same of those that robots.txt names."""
+    """The URL, state and reason of sitemaps that robots.txt names, and that are gone."""
     return overview.examples(db, job_id, (TaskState.GONE,), most, f"role = 'sitemap' AND NOT {IS_PART}")
 
 

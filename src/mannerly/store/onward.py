@@ -1,4 +1,4 @@
-"""A redirect's target or a listing's next page. Unlike a plain link, it matters if it is known already."""
+"""Queue a redirect's target or a listing's next page. Unlike a plain link, one that is known needs work."""
 
 from typing import NamedTuple
 
@@ -39,9 +39,9 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
         return
     known = _Known(task_from(row), TaskState(row[-3]), *row[-2:])
     if is_redirect and _leads_back(unit, task, link):
-        _come_back(unit, task, link, known)
+        _retry_or_end_loop(unit, task, link, known)
     elif link.page:
-        _turn_to(unit, task, link, known, is_redirect=is_redirect)
+        _make_next_page(unit, task, link, known, is_redirect=is_redirect)
     elif known.reason_code == Code.SUPERSEDED:
         sql = "UPDATE task SET role = $2, page = 0, trail = $3, parent_id = $4 WHERE id = $1"
         unit.db.run(sql, known.task.id, link.role.value, link.trail.to_json(), task.id)
@@ -50,14 +50,14 @@ def queue_next(unit: UnitOfWork, task: Task, link: Link, lane_id: int, *, is_red
         frontier.promote(unit, placed)
 
 
-def arrive(unit: UnitOfWork, task: Task) -> None:
-    """A task that redirects led back to has its page. A revisit may take that way again."""
+def forget_hops(unit: UnitOfWork, task: Task) -> None:
+    """Redirects led back to this task, and it has its page now. A revisit may need as many hops again."""
     if task.trail.first and task_key(task.trail.first, task.spec) == task.key:
         trail = task.trail._replace(first="", hops=0, cookie=False)
         unit.db.run("UPDATE task SET trail = $2 WHERE id = $1", task.id, trail.to_json())
 
 
-def _come_back(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
+def _retry_or_end_loop(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
     """A loop, unless a cookie or another spelling of the URL may bring another response."""
     is_respelt = known.task.id == task.id and link.url != task.url
     if link.trail.hops <= MAX_RETURNS and (link.trail.cookie or is_respelt):
@@ -67,10 +67,10 @@ def _come_back(unit: UnitOfWork, task: Task, link: Link, known: _Known) -> None:
         )
         tasks.ask_again(unit, known.task, known.state)
     else:
-        tasks.spoil(unit, task, Code.REDIRECT_LOOP.reason())
+        tasks.discard(unit, task, Code.REDIRECT_LOOP.reason())
 
 
-def _turn_to(unit: UnitOfWork, task: Task, link: Link, known: _Known, *, is_redirect: bool) -> None:
+def _make_next_page(unit: UnitOfWork, task: Task, link: Link, known: _Known, *, is_redirect: bool) -> None:
     """Make a known task the listing's next page, unless it has been read as something else."""
     db, other = unit.db, known.task
     is_loop = other.id == task.id or link.trail.head in (other.url, other.trail.head_of(other.url))

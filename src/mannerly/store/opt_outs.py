@@ -23,7 +23,7 @@ BATCH = 5000
 
 
 def apply(db: Database, stored: StoredJob) -> None:
-    """Only to the lanes whose policy files have changed since they were last judged."""
+    """Judge the pages of each lane whose policy files have changed since it was last judged."""
     if not stored.job.purpose:
         return
     lanes = defaultdict(list)

@@ -21,7 +21,7 @@ _EARLIER = """capture AS earlier ON earlier.gives_rows
 _BOTH = f"task LEFT JOIN {_LATEST} LEFT JOIN {_EARLIER}"
 _DIFFER = "earlier.digest IS DISTINCT FROM latest.digest"
 _NOW = "task.gives_rows AND source_id = $1 AND latest.digest IS NOT NULL"
-"""It walks the index of pages, and so never the queue."""
+"""A source's current pages. The query uses the index of pages, so queued tasks do not slow it."""
 _EVER = "source_id + 0 = $1"
 """The `+ 0` keeps the planner on the primary key, so that each batch goes on where the last one stopped."""
 _IS_ERASED = "(earlier.digest IS NULL OR state = 'removed')"
@@ -157,7 +157,7 @@ def _pages(
 
 
 def _with_bodies(db: Database, pages: list[StoredPage]) -> list[StoredPage]:
-    """A takedown may have erased some just now."""
+    """The pages with their bodies, less any that a takedown has erased just now."""
     packed = bodies.of(db).get({page.digest for page in pages})
     return [replace(page, packed=packed[page.digest]) for page in pages if page.digest in packed]
 

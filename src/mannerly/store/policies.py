@@ -132,7 +132,7 @@ def subject_of(db: Database, task: Task) -> int:
     return int(db.value("SELECT origin_id FROM lane WHERE id = $1", task.trail.subject))
 
 
-def doubt_denials(db: Database, stored: StoredJob) -> None:
+def recheck_denials(db: Database, stored: StoredJob) -> None:
     """Queue one denied URL of each lane whose robots.txt is stale. If that has changed, the rest follow."""
     with transaction(db, exclusive=True) as unit:
         denied = db.column(

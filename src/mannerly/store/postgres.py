@@ -52,7 +52,7 @@ _KEEP_TO_SCHEMA = """
     FROM pg_class WHERE oid = to_regclass('mannerly')"""
 
 # idle_in_transaction_session_timeout does not fire for a client that froze halfway through a pipeline.
-_EVICT_FROZEN = """
+_TERMINATE_FROZEN = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user AND application_name LIKE 'mannerly%'
       AND state <> 'idle' AND wait_event IN ('ClientRead', 'ClientWrite') AND query NOT LIKE 'COPY%'
@@ -120,7 +120,7 @@ class Postgres(Database):
         return [result.fetchall()[0][0] for result in self._results(f"{sql} RETURNING id", batch)]
 
     def add_missing(self, table: str, columns: tuple[str, ...], rows: Sequence[Row]) -> int:
-        """A statement costs more than its row."""
+        """Several rows to a statement, since a statement costs more than a row."""
         rest = len(rows) - len(rows) % _ROWS_AT_ONCE
         batches = [[*chain(*rows[at : at + _ROWS_AT_ONCE])] for at in range(0, rest, _ROWS_AT_ONCE)]
         added = self.each(insertion(table, columns, _ROWS_AT_ONCE), batches)
@@ -167,10 +167,10 @@ class Postgres(Database):
     def tables(self) -> list[str]:
         return self.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
 
-    def be_patient(self, seconds: float) -> None:
+    def set_lock_timeout(self, seconds: float) -> None:
         self._set("lock_timeout", f"{seconds * 1000:.0f}ms")
 
-    def sign(self, worker_id: int) -> None:
+    def mark_as_worker(self, worker_id: int) -> None:
         self._set("application_name", f"mannerly worker {worker_id}")
         self._set("idle_in_transaction_session_timeout", "10s")  # or one frozen worker stops them all
 
@@ -193,7 +193,7 @@ class Postgres(Database):
 
     def _begin(self, exclusive: bool) -> float:
         if exclusive or self._was_blocked:
-            self.rows(_EVICT_FROZEN)
+            self.rows(_TERMINATE_FROZEN)
             self._was_blocked = False
         try:
             cursor = self._live().execute(_BEGIN[exclusive], prepare=False)
@@ -254,7 +254,7 @@ class Postgres(Database):
         return cursor
 
     def _require_unicode(self) -> None:
-        """Or the first title in another script would end the run."""
+        """In another encoding, the first title in a foreign script would end the run."""
         encoding = self._cursor.connection.info.parameter_status("server_encoding")
         if encoding not in ("UTF8", "SQL_ASCII"):
             self.close()
@@ -285,8 +285,8 @@ class Postgres(Database):
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
             self.close()  # after a failover, the next connection may reach the primary
             return StoreAway(f"The store {self.label} can only be read. If it is a standby, promote it.")
-        passing = (error.sqlstate or "08").startswith(("08", "40", "53", "57"))  # PostgreSQL, appendix A
-        if self._cursor.connection.closed or (passing and isinstance(error, psycopg.OperationalError)):
+        is_temporary = (error.sqlstate or "08").startswith(("08", "40", "53", "57"))  # PostgreSQL, appendix A
+        if self._cursor.connection.closed or (is_temporary and isinstance(error, psycopg.OperationalError)):
             if not error.sqlstate:  # not the server's word, so the connection's state is unknown
                 self.close()
             return StoreAway(f"The store {self.label} is out of reach ({cause}). Check the server.")

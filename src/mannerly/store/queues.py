@@ -1,4 +1,4 @@
-"""Who may go next, and with what. Every query here is a short walk along an index."""
+"""Find the budgets, lanes and tasks that are due. Every query here reads a few rows by an index."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ def other_queues(db: Database, budget_ids: list[int], job_ids: list[int]) -> dic
 
 
 def lanes_in(unit: UnitOfWork, queue: Queue) -> list[Lane]:
-    """The first few that are not parked, soonest first."""
+    """A queue's first few lanes, soonest first. One without a due time is parked, and left out."""
     rows = unit.db.rows(
         f"""SELECT {_LANE_COLUMNS} FROM lane JOIN origin ON origin.id = origin_id
             WHERE job_id = $1 AND lane.budget_id = $2 AND due_at IS NOT NULL
@@ -92,10 +92,9 @@ def lanes_in(unit: UnitOfWork, queue: Queue) -> list[Lane]:
 
 
 def open_lane(unit: UnitOfWork, lane_id: int) -> tuple[Queue, Lane]:
-    """One that is locked, whether or not it is due."""
+    """A lane that is locked, and its queue, whether or not they are due."""
     row = unit.db.rows(
-        f"""SELECT {_LANE_COLUMNS} FROM lane JOIN origin ON origin.id = origin_id WHERE lane.id = $1""",
-        lane_id,
+        f"SELECT {_LANE_COLUMNS} FROM lane JOIN origin ON origin.id = origin_id WHERE lane.id = $1", lane_id
     )[0]
     budget = unit.budgets[unit.budget_of[lane_id]]
     sql = "SELECT served_at, limits FROM queue WHERE job_id = $1 AND budget_id = $2"

@@ -26,7 +26,7 @@ class Difference(NamedTuple):
     is_erased: bool
     """The one that it had can no longer be read."""
     had_digest: bytes | None
-    """Of the rows that it had, where they took values from other pages."""
+    """The digest of the rows that it had, if they took values from other pages."""
     digest: bytes | None = None
 
 

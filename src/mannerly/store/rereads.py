@@ -27,7 +27,7 @@ from mannerly.store.unit import UnitOfWork
 BATCH = 5000
 
 _HAS_RESPONSE = "(capture_id IS NOT NULL OR redirect IS NOT NULL)"
-_IS_GIVEN = "(role = 'listed' AND parent_id IS NULL)"
+_IS_FROM_URL_LIST = "(role = 'listed' AND parent_id IS NULL)"
 _WAS_UNREADABLE = """state = 'failed' AND redirect IS NULL
                      AND checked_at = (SELECT fetched_at FROM capture WHERE capture.id = capture_id)"""
 _MAY_CHANGE = f"state NOT IN ('running', 'removed') AND role <> 'archived' AND NOT {IS_POLICY}"
@@ -66,7 +66,7 @@ def among(db: Database, task_ids: list[int]) -> list[Outdated]:
 
 
 def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revisions: Mapping[int, int]) -> None:
-    """`revisions` has each source's."""
+    """Store what reading these pages again has found. `revisions` is by source."""
     unit.db.each(
         """UPDATE task SET revision = $2, gives_rows = $3, ending = $4, shortfall = $5,
                            note_code = $6, note = $7, onward = $8, items = $9 WHERE id = $1""",
@@ -93,7 +93,7 @@ def record(unit: UnitOfWork, found: Sequence[tuple[Task, ParseResult]], revision
         unit.counts[task.lane_id]["pages"] += parsed.gives_rows - task.gives_rows
     for task, parsed in found:
         if parsed.flaw:
-            tasks.spoil(unit, task, parsed.flaw)
+            tasks.discard(unit, task, parsed.flaw)
 
 
 def note_changed(unit: UnitOfWork, settled: Sequence[Task]) -> None:
@@ -113,34 +113,35 @@ def outdate_lane(unit: UnitOfWork, task: Task) -> None:
 
 
 def finish(db: Database, source_id: int) -> None:
-    """Unless another worker has outdated a page just now."""
+    """Note that no page is left to read again, unless another worker has outdated one just now."""
     with db.transaction(exclusive=True):
         if not outdated(db, source_id, 0, 1):
             db.run("UPDATE source SET reread = FALSE WHERE id = $1", source_id)
 
 
 def reconsider(unit: UnitOfWork, source_id: int, source: Source, earlier_starts: Sequence[str]) -> None:
-    """In an exclusive transaction. Unanswered tasks go: the stored pages will give those still wanted."""
+    """Apply a source's new rules to its tasks, in an exclusive transaction.
+
+    Those without a response are deleted. Reading the stored pages again finds the ones still wanted.
+    """
     db = unit.db
     is_unanswered = f"""state IN ('queued', 'skipped', 'denied') AND {_MAY_CHANGE} AND NOT {_HAS_RESPONSE}
-                        AND NOT ({_IS_GIVEN} AND state <> 'skipped')"""
+                        AND NOT ({_IS_FROM_URL_LIST} AND state <> 'skipped')"""
     tasks.delete(unit, Where(f"{OF_SOURCE} AND {is_unanswered}", source_id))
     tasks.retry(unit, Where(f"{OF_SOURCE} AND state = 'denied'", source_id))
-    may_serve = f"reason_code = '{Code.SET_ASIDE}' OR ({_WAS_UNREADABLE} AND {_MAY_CHANGE})"
-    tasks.restore(unit, Where(f"{OF_SOURCE} AND ({may_serve})", source_id))
+    may_be_of_use = f"reason_code = '{Code.SET_ASIDE}' OR ({_WAS_UNREADABLE} AND {_MAY_CHANGE})"
+    tasks.restore(unit, Where(f"{OF_SOURCE} AND ({may_be_of_use})", source_id))
     db.run("UPDATE lane SET outside = 0 WHERE source_id = $1", source_id)
     if [*earlier_starts] != [*source.start]:
         db.run(f"UPDATE task SET role = 'link' WHERE {OF_SOURCE} AND role = 'start'", source_id)
     has_listings = source.follow or (source.extract and source.extract.each)
     if has_listings and set(earlier_starts) - set(source.start):  # the other starts bring back what is theirs
         found = db.column(
-            f"SELECT id FROM task WHERE {OF_SOURCE} AND {_MAY_CHANGE} AND NOT {_IS_GIVEN}", source_id
+            f"SELECT id FROM task WHERE {OF_SOURCE} AND {_MAY_CHANGE} AND NOT {_IS_FROM_URL_LIST}", source_id
         )
-        tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", found))
-        tasks.set_aside(unit, found, Code.SET_ASIDE.reason())
+        _leave_out(unit, found)
     for unwanted in _unwanted(db, source_id, source):
-        tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", unwanted))
-        tasks.set_aside(unit, unwanted, Code.SET_ASIDE.reason())
+        _leave_out(unit, unwanted)
 
 
 def render_anew(unit: UnitOfWork, source_id: int, *, only_shells: bool) -> None:
@@ -154,8 +155,16 @@ def render_anew(unit: UnitOfWork, source_id: int, *, only_shells: bool) -> None:
 
 def drop_misread(unit: UnitOfWork, source_id: int) -> None:
     """Delete the URLs that a list gave under a guessed code page, now that its encoding is named."""
-    chosen = f"{OF_SOURCE} AND {_IS_GIVEN} AND {_MAY_CHANGE} AND {HAS_GUESSED_URL} AND capture_id IS NULL"
+    chosen = (
+        f"{OF_SOURCE} AND {_IS_FROM_URL_LIST} AND {_MAY_CHANGE} AND {HAS_GUESSED_URL} AND capture_id IS NULL"
+    )
     tasks.delete(unit, Where(chosen, source_id))
+
+
+def _leave_out(unit: UnitOfWork, task_ids: list[int]) -> None:
+    """Delete those without a response, and set the others aside."""
+    tasks.delete(unit, Where(f"id = ANY($1) AND NOT {_HAS_RESPONSE}", task_ids))
+    tasks.set_aside(unit, task_ids, Code.SET_ASIDE.reason())
 
 
 def _outdated(db: Database, chosen: str, *args: object) -> list[Outdated]:
@@ -174,9 +183,9 @@ def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int
     scope = Scope(source, json.loads(db.value("SELECT moves FROM source WHERE id = $1", source_id)))
 
     def is_wanted(
-        url: str, role: str, depth: int, page: int, named: bool, given: bool, media: str, posts: bool
+        url: str, role: str, depth: int, page: int, named: bool, listed: bool, media: str, posts: bool
     ) -> bool:
-        if posts or (source.kind == "api" and not given):  # the pages of another query would double the rows
+        if posts or (source.kind == "api" and not listed):  # another query's pages would double the rows
             return False
         if page and source.takes_one_page:
             return False
@@ -190,7 +199,8 @@ def _unwanted(db: Database, source_id: int, source: Source) -> Iterator[list[int
     after = 0
     # The `+ 0` keeps the planner on the primary key, so that each batch goes on where the last one stopped.
     while rows := db.rows(
-        f"""SELECT task.id, url, role, depth, page, named, {_IS_GIVEN}, coalesce(media_type, ''), {IS_POST}
+        f"""SELECT task.id, url, role, depth, page, named, {_IS_FROM_URL_LIST},
+                   coalesce(media_type, ''), {IS_POST}
             FROM task JOIN lane ON lane.id = lane_id LEFT JOIN capture ON capture.id = capture_id
             WHERE task.id > $2 AND task.source_id + 0 = $1 AND {_MAY_CHANGE}
             ORDER BY task.id LIMIT {BATCH}""",

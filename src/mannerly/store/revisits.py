@@ -7,23 +7,23 @@ A source's `revisit` sets that whenever a task ends, and `--revisit` sets it for
 from collections.abc import Sequence
 
 from mannerly.model import TaskState
-from mannerly.rules.reasons import PASSING, Code, code_of
+from mannerly.rules.reasons import TEMPORARY, Code, code_of
 from mannerly.rules.schedule import History, after_visit, interval
 from mannerly.rules.tasks import GIVEN_ROLES, Role, Task
 from mannerly.store import captures, jobs, runs, tasks
 from mannerly.store.captures import TaskUpdate
 from mannerly.store.database import Database
 from mannerly.store.jobs import StoredJob, StoredSource
-from mannerly.store.task_rows import IS_PART, OF_SOURCE, TASK_COLUMNS, Where, task_from
-from mannerly.store.tasks import Event
+from mannerly.store.task_rows import IS_PART, OF_SOURCE, Where
 from mannerly.store.unit import UnitOfWork, transaction
 
-PUT_OFF = 60.0
+RESTART_DELAY = 60.0
+"""Seconds by which an API listing's restart is put off while its pages are still being fetched."""
 
 _IS_GIVEN = "role IN ('start', 'listed')"
 _HAS_ANSWERED = f"(state = 'done' OR (state = 'gone' AND {_IS_GIVEN}))"  # no link would bring those back
-_HAS_FAILED_IN_PASSING = "(state = 'failed' AND reason_code IN ('{}'))".format("', '".join(PASSING))
-_MAY_COME_BACK = f"({_HAS_ANSWERED} OR {_HAS_FAILED_IN_PASSING})"
+_HAS_FAILED_TEMPORARILY = "(state = 'failed' AND reason_code IN ('{}'))".format("', '".join(TEMPORARY))
+_MAY_COME_BACK = f"({_HAS_ANSWERED} OR {_HAS_FAILED_TEMPORARILY})"
 _IS_LATER_PAGE = """(page > 0 AND coalesce(trail, '') LIKE '%"items":%')"""
 _HAS_ENTRIES = f"""(role IN ('sitemap', 'start-sitemap')
                     OR ({_IS_GIVEN} AND capture_id IS NOT NULL AND redirect IS NULL AND NOT gives_rows))"""
@@ -35,13 +35,13 @@ def begin(db: Database, stored: StoredJob, age: float | None) -> None:
         return
     with transaction(db, exclusive=True) as unit:
         is_under_way = db.value("SELECT revisit_began FROM job WHERE id = $1", stored.id) is not None
-        # One that was cut off is finished first. One that some hosts hold up must not hold up the rest.
+        # A revisit that was cut off is finished first. One that waits for some hosts goes on at the others.
         is_cut_off = is_under_way and not any(run.outcome for run in runs.latest(db, stored.id, 2))
         queued = 0
         for source_id, entry in stored.sources.items():
             _adopt_schedule(unit, entry)
             if age is not None and not is_cut_off:
-                queued += _age(unit, entry, unit.now - age, idle_lanes_only=is_under_way)
+                queued += _mark_old_as_due(unit, entry, unit.now - age, idle_lanes_only=is_under_way)
             if entry.source.kind == "api":
                 _restart_listings(unit, source_id)
             queued += _queue_due(unit, source_id)
@@ -78,7 +78,7 @@ def schedule(unit: UnitOfWork, stored: StoredJob, updates: Sequence[TaskUpdate])
 
 
 def check_later_pages(unit: UnitOfWork, ends: Sequence[Task], began: float) -> None:
-    """These lead to no next page now. Those that they led to are asked whether they still have items."""
+    """`ends` lead to no next page now. Ask for their earlier next pages, to see if those still have items."""
     for task in ends:
         chosen = "parent_id = $1 AND page > 0 AND lane_id = $2 AND state = 'done' AND checked_at < $3"
         if tasks.revisit(unit, Where(chosen, task.id, task.lane_id, began)):
@@ -103,14 +103,16 @@ def finish(db: Database, stored: StoredJob) -> None:
         db.run("UPDATE job SET revisit_began = NULL WHERE id = $1", stored.id)
         for source_id, entry in stored.sources.items():
             if entry.source.kind == "api" and not db.value(unanswered, source_id):
-                _drop_superseded(unit, source_id)
+                is_superseded = f"{OF_SOURCE} AND state = 'skipped' AND reason_code = $2"
+                chosen = Where(is_superseded, source_id, Code.SUPERSEDED)
+                captures.drop(unit, chosen, Code.SUPERSEDED.reason())
 
 
 def _has_own_schedule(one: TaskUpdate) -> bool:
     """A listing's later pages and an index's parts are asked for with their head."""
     task = one.task
     if one.state is TaskState.FAILED:
-        return code_of(one.reason) in PASSING
+        return code_of(one.reason) in TEMPORARY
     is_led_to = task.trail.indexes or (task.page and task.trail.items)
     is_given_gone = one.state is TaskState.GONE and task.role in GIVEN_ROLES
     return (one.state is TaskState.DONE or is_given_gone) and not is_led_to and task.role is not Role.CHECK
@@ -132,12 +134,16 @@ def _adopt_schedule(unit: UnitOfWork, entry: StoredSource) -> None:
             )
 
 
-def _age(unit: UnitOfWork, entry: StoredSource, checked_by: float, *, idle_lanes_only: bool) -> int:
-    """Sitemaps and feeds are always read again: their dates tell which younger pages have changed."""
+def _mark_old_as_due(
+    unit: UnitOfWork, entry: StoredSource, checked_by: float, *, idle_lanes_only: bool
+) -> int:
+    """Counts them. Sitemaps and feeds are always due: their dates tell which younger pages have changed."""
     db, kind = unit.db, entry.source.kind
+    if kind == "warc":
+        return 0
     lanes = "SELECT id FROM lane WHERE source_id = $1" + " AND queued + running = 0" * idle_lanes_only
     is_old = f"checked_at <= $2 OR state = 'failed' OR {_HAS_ENTRIES if kind == 'pages' else 'FALSE'}"
-    return kind != "warc" and db.run(
+    return db.run(
         f"""UPDATE task SET revisit_at = $3
             WHERE lane_id IN ({lanes}) AND {_MAY_COME_BACK}
               AND (state = 'failed' OR NOT {IS_PART}) AND ({is_old})""",
@@ -163,17 +169,8 @@ def _restart_listings(unit: UnitOfWork, source_id: int) -> None:
         f"SELECT 1 FROM task WHERE {OF_SOURCE} AND state IN ('queued', 'running') AND page > 0 LIMIT 1",
         source_id,
     ):  # a walk that a quota or a pause holds up is finished first
-        db.run(f"UPDATE task SET revisit_at = $2 + {PUT_OFF} WHERE {is_due}", source_id, unit.now)
+        db.run(f"UPDATE task SET revisit_at = $2 + {RESTART_DELAY} WHERE {is_due}", source_id, unit.now)
         return
     is_later_page = f"page > 0 AND reason_code IS DISTINCT FROM '{Code.SET_ASIDE}'"
     if tasks.supersede(unit, Where(f"{OF_SOURCE} AND {is_later_page}", source_id)):
         db.run(f"UPDATE task SET revisit_at = $2 WHERE {OF_SOURCE} AND {_MAY_COME_BACK}", source_id, unit.now)
-
-
-def _drop_superseded(unit: UnitOfWork, source_id: int) -> None:
-    rows = unit.db.rows(
-        f"SELECT {TASK_COLUMNS} FROM task WHERE {OF_SOURCE} AND state = 'skipped' AND reason_code = $2",
-        *(source_id, Code.SUPERSEDED),
-    )
-    dropped = [TaskUpdate(task_from(row), TaskState.GONE, Code.SUPERSEDED.reason()) for row in rows]
-    captures.conclude(unit, Event.DROP, TaskState.SKIPPED, dropped)

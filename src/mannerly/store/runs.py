@@ -101,7 +101,7 @@ def under_way(db: Database, job_id: int, now: float, *, has_workers: bool) -> di
 
 
 def end_dead(db: Database, job_id: int) -> None:
-    """None is under way, so those that have no end were killed. They count up to their workers' last sign."""
+    """End the runs that were killed, at their workers' last heartbeat. Call it when none is under way."""
     db.run(
         """UPDATE run SET ended_at = greatest(began_at, coalesce(
                (SELECT max(seen_at) FROM worker WHERE job_id = $1), 0))

@@ -42,11 +42,11 @@ def _scrub_sqlite(db: Database) -> list[str]:
     # secure_delete alone would miss what earlier deletions and page splits have left behind.
     db.run("PRAGMA secure_delete = ON")
     db.run("VACUUM")
-    db.be_patient(0.2)  # a checkpoint keeps every writer out for as long as it waits for a reader
+    db.set_lock_timeout(0.2)  # a checkpoint keeps every writer out for as long as it waits for a reader
     try:
         _wait_until(lambda: not db.value("PRAGMA wal_checkpoint(TRUNCATE)"), db)
     finally:
-        db.be_patient(PATIENCE)
+        db.set_lock_timeout(PATIENCE)
     return []
 
 

@@ -29,7 +29,7 @@ _REWORDINGS = [
 
 _READ_ONLY = "cannot be written. Make the file and its folder writable, or choose another --store"
 _DAMAGED = "is damaged. Restore a backup, or save what is readable with the sqlite3 shell's .recover"
-_TROUBLES = {
+_MESSAGES = {
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Nothing is lost; free some space and run this again",
     sqlite3.SQLITE_IOERR: "could not be read or written. Check the disk and its free space, then try again",
     sqlite3.SQLITE_READONLY: _READ_ONLY,
@@ -154,10 +154,10 @@ class Sqlite(Database):
     def tables(self) -> list[str]:
         return self.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
 
-    def be_patient(self, seconds: float) -> None:
+    def set_lock_timeout(self, seconds: float) -> None:
         self.run(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
-    def sign(self, worker_id: int) -> None:
+    def mark_as_worker(self, worker_id: int) -> None:
         """A file lock has no name."""
 
     def connect_again(self) -> Database:
@@ -182,4 +182,4 @@ class Sqlite(Database):
             return self._locked()
         if "json_each" in str(error):  # a build may lack it before 3.38
             return StoreError("This Python's SQLite was built without JSON functions, which Mannerly needs.")
-        return StoreError(f"The store {self.label} {_TROUBLES.get(code, f'failed: {error}')}.")
+        return StoreError(f"The store {self.label} {_MESSAGES.get(code, f'failed: {error}')}.")

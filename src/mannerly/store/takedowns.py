@@ -19,8 +19,8 @@ from mannerly.store.unit import UnitOfWork
 BATCH = 20_000
 
 _DIGESTS = "SELECT digest FROM capture WHERE task_id = ANY($1) AND digest <> $2"
-"""$2 is that of the empty body: such are all alike, but none is a copy of another."""
-_DOOMED = f"(task_id = ANY($1) OR digest IN ({_DIGESTS}))"
+"""$2 is the digest of the empty body. Two empty pages are alike, but neither is a copy of the other."""
+_IS_TO_ERASE = f"(task_id = ANY($1) OR digest IN ({_DIGESTS}))"
 
 
 def in_force(db: Database) -> Takedowns:
@@ -117,18 +117,18 @@ def count_bodies(db: Database, task_ids: list[int]) -> int:
 
 def erase(unit: UnitOfWork, takedown: Takedown, task_ids: list[int]) -> None:
     """Erase these tasks' responses, and their bodies wherever they are. Needs an exclusive transaction."""
-    db, doomed = unit.db, (task_ids, EMPTY_DIGEST)
+    db, args = unit.db, (task_ids, EMPTY_DIGEST)
     showing = db.column(
         f"""SELECT task_id FROM capture JOIN task ON task.id = task_id AND capture_id = capture.id
-            WHERE {_DOOMED}""",
-        *doomed,
+            WHERE {_IS_TO_ERASE}""",
+        *args,
     )
     db.run(
         f"""INSERT INTO erased SELECT DISTINCT digest, $3 + 0 FROM ({_DIGESTS}) AS found WHERE TRUE
             ON CONFLICT DO NOTHING""",
-        *(*doomed, takedown.id),
+        *(*args, takedown.id),
     )
-    db.run(f"UPDATE capture SET digest = NULL, title = NULL, headers = '[]' WHERE {_DOOMED}", *doomed)
+    db.run(f"UPDATE capture SET digest = NULL, title = NULL, headers = '[]' WHERE {_IS_TO_ERASE}", *args)
     db.each(
         "INSERT INTO capture (task_id, fetched_at, stored_at) VALUES ($1, $2, $2)",
         [(task_id, unit.now) for task_id in showing],
@@ -138,7 +138,7 @@ def erase(unit: UnitOfWork, takedown: Takedown, task_ids: list[int]) -> None:
     db.run(f"DELETE FROM twin WHERE digest IN ({erased})", takedown.id)
     db.run("DELETE FROM script")
     _expire_policies(db, f"digest IN ({erased})", takedown.id)
-    # A running task is left to its settlement, and a caller's own request to its admission, which answer.
+    # A running task is removed when it is settled. A session's call is refused at admission, so it is told.
     chosen = Where("id = ANY($1) AND role NOT IN ('own', 'probe')", list({*task_ids, *showing}))
     tasks.take_down(unit, chosen, takedown.as_reason())
     jobs.announce_change(db)

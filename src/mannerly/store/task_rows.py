@@ -23,7 +23,7 @@ IS_RULED_OUT = "(NOT task.gives_rows AND (state = 'denied' OR coalesce(note_code
 IS_CHAINED = "(trail IS NOT NULL OR items IS NOT NULL)"
 """The condition of the index task_chained."""
 IS_PART = """coalesce(task.trail, '') LIKE '%"indexes":%'"""
-"""Of a sitemap index."""
+"""A sitemap that an index lists."""
 
 _ROLES = {str(role): role for role in Role}
 

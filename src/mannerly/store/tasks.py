@@ -18,7 +18,7 @@ from mannerly.store.unit import UnitOfWork
 
 QUEUED, RUNNING, DONE, GONE, DENIED, SKIPPED, REFUSED, FAILED, REMOVED = TaskState
 _ENDS = (DONE, GONE, DENIED, SKIPPED, REFUSED, FAILED)
-"""Those that a task may still leave. Nothing leaves REMOVED."""
+"""The end states that a task may still leave. It never leaves REMOVED."""
 
 
 class Event(Enum):
@@ -28,8 +28,8 @@ class Event(Enum):
     HAND_BACK = auto()
     GIVE_UP = auto()
     IMPORT = auto()
-    SPOIL = auto()
-    HOLD = auto()
+    DISCARD = auto()
+    ROLL_BACK = auto()
     UNTRAP = auto()
     ASK_AGAIN = auto()
     RETRY = auto()
@@ -59,9 +59,9 @@ TRANSITIONS = {
     # An archive has a record of it.
     Event.IMPORT: Transition((QUEUED, *_ENDS), (DONE, GONE, SKIPPED, REMOVED)),
     # Its stored response turns out to be of no use.
-    Event.SPOIL: Transition((DONE,), (FAILED, GONE)),
+    Event.DISCARD: Transition((DONE,), (FAILED, GONE)),
     # Many URLs gave that response, so its earlier one stands.
-    Event.HOLD: Transition((DONE,), (FAILED,)),
+    Event.ROLL_BACK: Transition((DONE,), (FAILED,)),
     # A link, a person, a changed policy or a revisit asks for it again.
     Event.UNTRAP: Transition((SKIPPED,), (QUEUED,)),
     Event.ASK_AGAIN: Transition((DONE, GONE, SKIPPED), (QUEUED,)),
@@ -106,7 +106,7 @@ def admit(unit: UnitOfWork, tasks: Sequence[Task]) -> None:
 
 
 def conclude(unit: UnitOfWork, event: Event, before: TaskState, changes: Sequence[Change]) -> None:
-    """For REJECT, SETTLE, IMPORT and DROP."""
+    """Write the outcome of each task that is still in the state `before`."""
     changed = unit.db.changes(
         f"""UPDATE task SET state = $2, reason_code = $3, reason = $4, attempts = $5, throttles = $6,
                             due_at = $7, checked_at = $8, capture_id = $9, gives_rows = $10, revision = $11,
@@ -152,13 +152,13 @@ def hand_back(unit: UnitOfWork, task: Task, deaths: int, failure: Reason | None)
     unit.wake_lane(task.lane_id)
 
 
-def spoil(unit: UnitOfWork, task: Task, reason: Reason) -> None:
-    _move_one(unit, Event.SPOIL, task, DONE, GONE if reason.code == Code.SOFT_404 else FAILED, reason)
+def discard(unit: UnitOfWork, task: Task, reason: Reason) -> None:
+    _move_one(unit, Event.DISCARD, task, DONE, GONE if reason.code == Code.SOFT_404 else FAILED, reason)
 
 
-def hold(unit: UnitOfWork, task: Task, earlier_capture_id: int, digest: bytes) -> None:
+def roll_back(unit: UnitOfWork, task: Task, earlier_capture_id: int, digest: bytes) -> None:
     _move_one(
-        *(unit, Event.HOLD, task, DONE, FAILED, Code.TWIN.reason()),
+        *(unit, Event.ROLL_BACK, task, DONE, FAILED, Code.TWIN.reason()),
         """capture_id = $4, gives_rows = TRUE, redirect = NULL, ending = NULL, onward = NULL, note_code = $5,
            note = $6""",
         *(earlier_capture_id, Note.TWIN, digest.hex()),
@@ -244,7 +244,7 @@ def take_down(unit: UnitOfWork, chosen: Where, reason: Reason) -> None:
 
 
 def delete(unit: UnitOfWork, chosen: Where) -> None:
-    """But for those in flight."""
+    """Delete these tasks, but for those in flight."""
     condition = f"({chosen.sql}) AND state <> 'running'"
     for lane_id, state, count, pages in _tally(unit, f"{condition} AND NOT {IS_POLICY}", chosen.args):
         unit.counts[lane_id].subtract({state: count, "pages": pages})
@@ -319,7 +319,7 @@ def _move_all(
     also: str = "",
     drops_rows: bool = False,
 ) -> int:
-    """In two statements, however many they are. The caller wakes their lanes."""
+    """Change any number of tasks in two statements, and count them. The caller wakes their lanes."""
     befores, afters = TRANSITIONS[event]
     after = state or afters[0]
     states = ", ".join(f"'{before}'" for before in befores)

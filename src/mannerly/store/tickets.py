@@ -119,7 +119,7 @@ def answer(db: Database, ticket: Ticket, response: Response, verdict: Verdict) -
 
 
 def close_answered(db: Database, request_ids: list[int]) -> None:
-    """Whatever became of their pages in the browser, the site served them."""
+    """Complete the lines of pages that were being rendered. The site served them, whatever came after."""
     if request_ids:
         db.run(
             """UPDATE request SET outcome = CASE status WHEN 304 THEN 'unchanged' ELSE 'done' END
@@ -132,7 +132,7 @@ def still_open(db: Database, worker_id: int) -> set[int]:
     return set(db.column("SELECT id FROM request WHERE worker_id = $1 AND outcome = 'running'", worker_id))
 
 
-def present_terms(db: Database, ticket: Ticket) -> tuple[Budget, int, int]:
+def current_rules(db: Database, ticket: Ticket) -> tuple[Budget, int, int]:
     """Its budget's state, the id of its origin's newest policy file, and the store's epoch."""
     state, policy_id, epoch = db.rows(
         """SELECT state, policy_id, epoch FROM origin JOIN budget ON budget.id = budget_id, mannerly

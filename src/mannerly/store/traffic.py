@@ -12,7 +12,7 @@ UNCOMMITTED = 1000
 """PostgreSQL gives out ids before they are committed, so a line may yet appear this far behind the newest."""
 NEVER_SENT = (Result.NOT_SENT, Result.BARRED)
 
-_IS_OVER = "outcome NOT IN ('{}', '{}', '{}')".format(Result.RUNNING, *NEVER_SENT)
+_IS_FINISHED = "outcome NOT IN ('{}', '{}', '{}')".format(Result.RUNNING, *NEVER_SENT)
 _BY_JOB = "worker_id IN (SELECT id FROM worker WHERE job_id = $1)"
 _ROUNDED_MS = """CASE WHEN status IS NULL THEN NULL WHEN elapsed_ms < 50 THEN elapsed_ms
                       WHEN elapsed_ms < 500 THEN (elapsed_ms + 5) / 10 * 10
@@ -78,7 +78,7 @@ def tallies(db: Database, job_id: int, after: int, upto: int, width: float) -> l
     """A job's finished requests with ids in (after, upto], in columns of `width` seconds."""
     rows = db.rows(  # some builds of SQLite have no floor(), and PostgreSQL's cast rounds
         f"""SELECT CAST(round(sent_at / $4 - 0.5) AS bigint), outcome, debit IS NULL, {_ROUNDED_MS}, count(*)
-            FROM request WHERE id > $2 AND id <= $3 AND {_BY_JOB} AND {_IS_OVER}
+            FROM request WHERE id > $2 AND id <= $3 AND {_BY_JOB} AND {_IS_FINISHED}
             GROUP BY 1, 2, 3, 4""",
         *(job_id, after, upto, float(width)),
     )

@@ -1,4 +1,4 @@
-"""Find twins, and keep the pages that they would replace.
+"""Find twins, which are many URLs with one body or redirect target, and keep the pages that they replace.
 
 While a run lasts, `twin` only tells which bodies are worth a count. The groups are counted at its end.
 """
@@ -20,7 +20,7 @@ from mannerly.store.unit import UnitOfWork, transaction
 
 _IS_LEFT_OVER = """(coalesce(task.trail, '') LIKE '%"hops":%' AND NOT EXISTS (
     SELECT 1 FROM task AS parent WHERE parent.id = task.parent_id AND parent.redirect IS NOT NULL))"""
-"""Such as a login page, once nothing redirects to it."""
+"""Such as a login page, once nothing redirects to it. `chains.prune` keeps it while a listing is open."""
 
 _Key = tuple[int, bytes]
 """A lane's id, and the digest of a body or a place."""
@@ -35,7 +35,7 @@ class Group(NamedTuple):
 
 
 def count(db: Database, known: Sequence[TaskUpdate]) -> None:
-    """`known` have brought a body that the store had."""
+    """Count the copies of each body in its lane. `known` have brought one that the store had already."""
     db.each(
         """INSERT INTO twin VALUES ($1, $2, 2, $3)
            ON CONFLICT (lane_id, digest) DO UPDATE SET copies = twin.copies + 1, task_id = $3""",
@@ -47,7 +47,7 @@ def count(db: Database, known: Sequence[TaskUpdate]) -> None:
     )
 
 
-def like_their_forebears(db: Database, known: Sequence[TaskUpdate]) -> list[TaskUpdate]:
+def same_as_ancestors(db: Database, known: Sequence[TaskUpdate]) -> list[TaskUpdate]:
     """Those with the body of the page that linked to them, and of the page that linked to that."""
     linking = {one.task.id: one for one in known if one.parsed.links and one.task.depth > 1}
     if not linking:
@@ -144,13 +144,13 @@ def _record(
         if row:
             task, (state, redirect) = task_from(row), row[-2:]
             place = redirect or place
-            is_held = state == "done" and _bring_back(unit, task, key[1], since)
-            matters |= is_held or not redirect or task.role is Role.CHOSEN or is_matched(task.url)
+            is_rolled_back = state == "done" and _roll_back(unit, task, key[1], since)
+            matters |= is_rolled_back or not redirect or task.role is Role.CHOSEN or is_matched(task.url)
     sql = "INSERT INTO twin_group VALUES ($1, $2, $3, $4, $5, $6, FALSE)"
     unit.db.run(sql, *key, len(task_ids), task_ids[0], place, matters)
 
 
-def _bring_back(unit: UnitOfWork, task: Task, digest: bytes, since: float) -> bool:
+def _roll_back(unit: UnitOfWork, task: Task, digest: bytes, since: float) -> bool:
     """Make the task's version before the newest its page again, if that gave rows."""
     versions = unit.db.rows(
         """SELECT id, stored_at, digest, gives_rows FROM capture WHERE task_id = $1
@@ -162,7 +162,7 @@ def _bring_back(unit: UnitOfWork, task: Task, digest: bytes, since: float) -> bo
     (newest_id, stored_at, _, _), (earlier_id, _, earlier_digest, gave_rows) = versions
     if stored_at <= since or not gave_rows or earlier_digest in (None, digest):
         return False
-    tasks.hold(unit, task, earlier_id, digest)
+    tasks.roll_back(unit, task, earlier_id, digest)
     tallies.discard(unit.db, task.source_id)
     unit.db.run("DELETE FROM capture WHERE id = $1", newest_id)
     return True

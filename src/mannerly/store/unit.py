@@ -74,7 +74,7 @@ class UnitOfWork:
             self.budget(row)
 
     def budget(self, row: Row) -> LockedBudget:
-        """The budget for a locked row of ACCOUNT_COLUMNS, with this transaction's changes."""
+        """The budget for a locked row of BUDGET_COLUMNS, with this transaction's changes."""
         if row[0] not in self.budgets:
             budget = self.budgets[row[0]] = LockedBudget(row[0], row[1], Budget.from_json(row[2]), *row[3:8])
             self._as_found[budget.id] = budget.values()

@@ -51,7 +51,7 @@ def register(db: Database, stored: StoredJob, process: Process) -> int:
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)""",
             [(stored.id, stored.job.name, stored.job.user_agent, *process, now)],
         )
-    db.sign(worker_id)
+    db.mark_as_worker(worker_id)
     return worker_id
 
 

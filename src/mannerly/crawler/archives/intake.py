@@ -109,7 +109,7 @@ class Intake:
     def __init__(self, db: Database, plan: Plan, source: SourcePlan) -> None:
         self._db, self._plan, self._source = db, plan, source
         self._lanes = Lanes(plan.stored.id)
-        self.is_full = _Room(UnitOfWork(db, plan.stored.id, 0.0), source).is_full
+        self.is_full = _PageLimits(UnitOfWork(db, plan.stored.id, 0.0), source).is_full
         """Whether the source has its `max_pages`."""
 
     def take(self, archive: Archive, batch: Sequence[Read]) -> bool:
@@ -120,21 +120,21 @@ class Intake:
                 self._plan = Plan(db, self._plan.stored.id)
             unit = UnitOfWork(db, self._plan.stored.id, now)
             known = archives.archived_states(db, self._source.id, {entry.key for entry, _ in batch if entry})
-            room, winners, taken = _Room(unit, self._source), dict[bytes, Entry](), 0
+            limits, best_by_key, taken = _PageLimits(unit, self._source), dict[bytes, Entry](), 0
             in_batch = {(one.key, int(one.date)): one.capture.body for one, _ in batch if one and one.capture}
             for entry, resume_at in batch:
-                if room.is_full:
+                if limits.is_full:
                     break
                 if entry:
                     entry = self._with_original(entry, in_batch) if entry.revisit else entry
                     entry = unless_taken_down(db, self._plan.takedowns, entry)
-                    self._contend(entry, known.get(entry.key), winners, room)
+                    self._keep_if_best(entry, known.get(entry.key), best_by_key, limits)
                 taken += 1
                 archive.read_to, archive.outside = resume_at, archive.outside + (entry is None)
             archive.records += taken
-            self._write(unit, winners, known)
+            self._write(unit, best_by_key, known)
             archives.save(db, archive)
-        self.is_full = room.is_full
+        self.is_full = limits.is_full
         return taken == len(batch)
 
     def _with_original(self, entry: Entry, in_batch: dict[tuple[bytes, int], Body]) -> Entry:
@@ -155,29 +155,33 @@ class Intake:
             return entry
         return entry_of(replace(record, body=body, original=None), self._source, self._plan.job) or entry
 
-    def _contend(
-        self, entry: Entry, stored: ArchivedState | None, winners: dict[bytes, Entry], room: "_Room"
+    def _keep_if_best(
+        self,
+        entry: Entry,
+        stored: ArchivedState | None,
+        best_by_key: dict[bytes, Entry],
+        limits: "_PageLimits",
     ) -> None:
-        """Make the entry its URL's winner, if it outranks what the store and this batch have."""
+        """Take the entry for its URL, if it outranks what the store and this batch have."""
         state, best = None, None
-        if other_queue := winners.get(entry.key):
-            state, best = other_queue.state, other_queue.rank
+        if earlier := best_by_key.get(entry.key):
+            state, best = earlier.state, earlier.rank
         elif stored:
             state, best = stored.state, rank(stored.state, stored.date, gives_rows=stored.task.gives_rows)
         had_page = bool(best and best[-1])
-        if entry.parsed.gives_rows and not had_page and not room.has_one_for(entry.url):
+        if entry.parsed.gives_rows and not had_page and not limits.has_room_for(entry.url):
             entry = _without_page(entry, TaskState.SKIPPED, Code.HOST_IS_FULL.reason())
         if best is None or (state is not TaskState.REMOVED and entry.rank > best):
-            winners[entry.key] = entry
-            room.add(entry.url, entry.parsed.gives_rows - had_page)
+            best_by_key[entry.key] = entry
+            limits.add(entry.url, entry.parsed.gives_rows - had_page)
 
     def _write(
-        self, unit: UnitOfWork, winners: dict[bytes, Entry], known: dict[bytes, ArchivedState]
+        self, unit: UnitOfWork, best_by_key: dict[bytes, Entry], known: dict[bytes, ArchivedState]
     ) -> None:
         db, source, lanes = self._db, self._source, self._lanes
         new = {
             key: Link(entry.url, Role.ARCHIVED, state=TaskState.SKIPPED, spec=entry.spec)  # never sent
-            for key, entry in winners.items()
+            for key, entry in best_by_key.items()
             if key not in known
         }
         if missing := lanes.missing((source.id, link) for link in new.values()):
@@ -185,14 +189,14 @@ class Intake:
         frontier.add(unit, [(source.id, lanes.of(source.id, one.url), None, one) for one in new.values()])
         known = known | archives.archived_states(db, source.id, new)
         by_state: defaultdict[TaskState, list[TaskUpdate]] = defaultdict(list)
-        for key, entry in winners.items():
+        for key, entry in best_by_key.items():
             one = TaskUpdate(known[key].task, entry.state, entry.reason, status=entry.status)
             one.capture, one.parsed, one.revision = entry.capture, entry.parsed, source.revision
             by_state[known[key].state].append(one)
         for before, updates in by_state.items():
             captures.keep_bodies(db, updates, has_packs=are_wanted(db))
             captures.conclude(unit, Event.IMPORT, before, updates)
-        archives.backdate(db, [(known[key].task.id, entry.date) for key, entry in winners.items()])
+        archives.backdate(db, [(known[key].task.id, entry.date) for key, entry in best_by_key.items()])
         unit.close()
 
 
@@ -222,7 +226,7 @@ def _keep(entry: Entry, record: Record, job: Job) -> Reason | None:
     return None
 
 
-class _Room:
+class _PageLimits:
     """How many more pages a source may have, in all and from each host."""
 
     def __init__(self, unit: UnitOfWork, source: SourcePlan) -> None:
@@ -235,7 +239,7 @@ class _Room:
     def is_full(self) -> bool:
         return self._most is not None and self._pages >= self._most
 
-    def has_one_for(self, url: str) -> bool:
+    def has_room_for(self, url: str) -> bool:
         return self._most_per_host is None or self._by_host[self._counted_host(url)] < self._most_per_host
 
     def add(self, url: str, pages: int) -> None:

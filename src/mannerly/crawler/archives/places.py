@@ -27,7 +27,7 @@ from mannerly.parse.warc import Stream, is_list_name, is_warc_name
 MAX_LIST_BYTES = 64 * 10**6
 """Unpacked. That is room for half a million of Common Crawl's paths."""
 WATCH_EVERY = 0.1
-TROUBLE = (OSError, UsageError, NotFetched, CancelledError)
+READ_ERRORS = (OSError, UsageError, NotFetched, CancelledError)
 
 _EXTRACTS = (".wet", ".wet.gz", ".wat", ".wat.gz")
 
@@ -43,16 +43,14 @@ def is_remote(place: str) -> bool:
     return place.startswith(("http://", "https://"))
 
 
-def in_words(trouble: BaseException) -> str:
-    if isinstance(trouble, NotFetched):
-        return trouble.reason
-    return (
-        f"it cannot be read: {trouble.strerror or trouble}" if isinstance(trouble, OSError) else str(trouble)
-    )
+def in_words(error: BaseException) -> str:
+    if isinstance(error, NotFetched):
+        return error.reason
+    return f"it cannot be read: {error.strerror or error}" if isinstance(error, OSError) else str(error)
 
 
 class Places(ExitStack):
-    """Its methods may raise TROUBLE. One that waits does so once it `should_stop`."""
+    """Finds and opens files. Its methods raise READ_ERRORS, and so does a wait once `should_stop`."""
 
     def __init__(self, job: Job, store: str, settings: Settings, should_stop: Callable[[], bool]) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from mannerly.crawler.archives import purpose
 from mannerly.crawler.archives.intake import Intake, Read, entry_of, is_in_scope
-from mannerly.crawler.archives.places import TROUBLE, Opened, Places, in_words, is_remote
+from mannerly.crawler.archives.places import READ_ERRORS, Opened, Places, in_words, is_remote
 from mannerly.errors import Deferred, Denied, Paused
 from mannerly.gate.plan import Plan, SourcePlan
 from mannerly.gate.settings import Settings
@@ -45,7 +45,7 @@ def read_archives(
 
 
 class _Reading:
-    """Of one source's files."""
+    """One pass over a source's files."""
 
     def __init__(
         self, db: Database, plan: Plan, source: SourcePlan, places: Places, should_stop: Callable[[], bool]
@@ -57,7 +57,7 @@ class _Reading:
         archives.adopt_rules(db, source.id, self._rules, self._is_wanted)
         purpose.judge_again(db, plan.job, source)
         self._intake = Intake(db, plan, source)
-        self._shut_hosts: set[str] = set()
+        self._blocked_hosts: set[str] = set()
 
     def run(self) -> None:
         if self._intake.is_full:
@@ -79,7 +79,7 @@ class _Reading:
         for start in self._source.source.start:
             try:
                 flaws |= dict.fromkeys(self._places.files(self._source.source.name, start))
-            except TROUBLE as error:
+            except READ_ERRORS as error:
                 flaws[start] = self._flaw(error) or "the run ended before the list was read"
         found = archives.want(self._db, self._source.id, flaws)
         for place, flaw in flaws.items():
@@ -89,7 +89,7 @@ class _Reading:
 
     def _is_worth_a_request(self, archive: Archive) -> bool:
         is_settled = archive.finished and not archive.damage  # a damaged file may have been fixed since
-        return not is_settled and urls.host(archive.place) not in self._shut_hosts
+        return not is_settled and urls.host(archive.place) not in self._blocked_hosts
 
     def _read(self, archive: Archive) -> None:
         with closing(self._batches(archive)) as batches:
@@ -117,7 +117,7 @@ class _Reading:
                     if is_due or len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
                         yield batch, False
                         batch, size, began = [], 0, time.monotonic()
-        except TROUBLE as error:
+        except READ_ERRORS as error:
             archive.flaw = self._flaw(error)
             yield batch, False
         else:
@@ -140,7 +140,7 @@ class _Reading:
         if self._should_stop():
             return None
         if isinstance(error, Paused | Deferred):
-            self._shut_hosts.add(urls.host(error.url))
+            self._blocked_hosts.add(urls.host(error.url))
         if isinstance(error, Denied) and "robots.txt" in error.reason:
             return f"{error.reason}. If its publisher invites downloads, say so in a job file's `permission`"
         return in_words(error)

@@ -76,7 +76,7 @@ class ApiPager(Pager):
             return
         if self._is_detail and not self._each:
             return
-        if self._each and not items and api_listing.is_overlooked(document, self._each):
+        if self._each and not items and api_listing.misses_the_items(document, self._each):
             self._parsed.ending = Ending.UNMATCHED
             return
         link = self._next_in_headers()

@@ -79,9 +79,8 @@ class Control:
                 return says
         if Says.OTHER in said:
             return Says.OTHER
-        if (
-            "←" in self.text or "→" in self.text
-        ):  # unlike < and «, these are not mirrored in right-to-left text
+        # Unlike < and «, these are not mirrored in right-to-left text.
+        if "←" in self.text or "→" in self.text:
             return self._arrow(points_right="→" in self.text)
         if self.text and said[0] is not Says.NOTHING:
             return said[0]

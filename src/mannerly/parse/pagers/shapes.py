@@ -29,7 +29,7 @@ _TROUBLES = tuple(
     )
 )
 _WORD = re.compile(r"[^\W\d_]+")
-_UNSHAPED = frozenset(("script", "style", "link", "meta", "noscript", "template", "svg", "br"))
+_LEFT_OUT = frozenset(("script", "style", "link", "meta", "noscript", "template", "svg", "br"))
 
 
 class _Shape(NamedTuple):
@@ -75,7 +75,7 @@ def _outline(root: LexborNode | None) -> Iterator[str]:
     nodes = [root] if root else []
     for node in nodes:
         for child in islice(node.iter(), _CHILDREN):
-            if child.is_element_node and child.tag not in _UNSHAPED:
+            if child.is_element_node and child.tag not in _LEFT_OUT:
                 name = _WORD.search(child.attrs.get("class") or "")
                 yield f"{child.tag}.{name[0] if name else ''}"
                 nodes.append(child)

@@ -68,7 +68,7 @@ class Robots:
     @classmethod
     def parse(cls, body: bytes, agent: str) -> "Robots":
         """Read any bytes. Lines that make no sense are skipped."""
-        return (_read_lately if len(body) <= SMALL_FILE else cls._read)(body, agent)
+        return (_read_cached if len(body) <= SMALL_FILE else cls._read)(body, agent)
 
     @classmethod
     def _read(cls, body: bytes, agent: str) -> "Robots":
@@ -150,7 +150,7 @@ def _visit_time(value: str) -> units.Hours | None:
     return units.Hours(start, end)
 
 
-_read_lately = lru_cache(maxsize=512)(Robots._read)
+_read_cached = lru_cache(maxsize=512)(Robots._read)
 """A file is read on arrival and again at the gate, and many sites have the same one, or none."""
 
 

@@ -9,8 +9,8 @@ from mannerly.store.packs import packer
 from mannerly.store.task_rows import OF_JOB
 from mannerly.units import DAY
 
-TIMES_IN_A_SPAN = 10
-"""It looks at the whole store, and so runs only this often in the time that things are kept, or daily."""
+TRIMS_PER_SPAN = 10
+"""A trim looks at the whole store, so it runs only this often in the shortest `keep`, but at least daily."""
 
 
 def trim(db: Database, stored: StoredJob) -> None:
@@ -19,7 +19,7 @@ def trim(db: Database, stored: StoredJob) -> None:
         return
     with db.transaction(exclusive=True) as now:
         sql = "UPDATE job SET trimmed_at = $2 WHERE id = $1 AND coalesce(trimmed_at, 0) <= $3"
-        if not db.run(sql, stored.id, now, now - min(min(spans) / TIMES_IN_A_SPAN, DAY)):
+        if not db.run(sql, stored.id, now, now - min(min(spans) / TRIMS_PER_SPAN, DAY)):
             return
         baseline = runs.baseline(db, stored.id)
         if keep.versions:  # the baseline's pages are needed to tell a drop from the user's own edit
