@@ -67,6 +67,38 @@ def test_each_kind_gives_every_item_once(site, api, paginate, server, requests):
     assert len(site.pages) == requests
 
 
+@pytest.mark.parametrize(
+    ("paginate", "server"),
+    [
+        ('by = "offset", param = "offset"', by_offset),
+        ('by = "offset", param = "offset", total = "$.total"', by_offset),
+        ('by = "page", param = "page"', by_page),
+        (CURSOR, by_cursor),
+    ],
+)
+def test_a_filter_in_each_chooses_rows_and_does_not_end_the_listing(site, api, paginate, server):
+    site["/items"] = server
+    assert api(paginate, each="$.items[?@.id == 1 || @.id == 6]").column("id") == [1, 6]
+
+
+def test_an_offset_counts_the_items_and_not_the_parts_that_each_takes(site, api):
+    def products(visit):
+        numbers = ALL[int(visit.query.get("offset", 0)) :][:3]
+        return json({"items": [{"variants": [{"id": 2 * n}, {"id": 2 * n + 1}]} for n in numbers]})
+
+    site["/items"] = products
+    assert api('by = "offset", param = "offset"', each="$.items[*].variants[*]").column("id") == [*range(14)]
+
+
+def test_an_offset_counts_the_items_in_a_list_of_one_wrapper(site, api):
+    def wrapped(visit):
+        numbers = ALL[int(visit.query.get("offset", 0)) :][:3]
+        return json({"groups": [{"items": [{"id": n} for n in numbers]}]})
+
+    site["/items"] = wrapped
+    assert api('by = "offset", param = "offset"', each="$.groups[*].items[*]").column("id") == ALL
+
+
 @pytest.mark.parametrize(("by", "server"), [("offset", by_offset), ("page", by_page)])
 def test_counted_pages_find_their_end_without_each(site, api, by, server):
     site["/items"] = server

@@ -18,6 +18,7 @@ from mannerly.text import quotable
 _USUAL_NAMES = ("items", "data", "results", "records", "value")
 _NO_ITEMS = ("errors", "warnings", "messages", "links", "facets", "included")
 _LIST_OF = re.compile(r"(\$(?:\.\w+)+)(?:\[\*\])?")
+_WILDCARD_OR_FILTER = re.compile(r"\[\s*([*?])")
 _MESSAGES = ("message", "Message", "msg", "detail", "error_message", "errorMessage", "fault")
 _IS_NO_ERROR = re.compile(
     r"ok|success\w*|.*\b(?:no (?:more|results|items|data|records)|end of)\b.*", re.IGNORECASE
@@ -33,7 +34,7 @@ def api_page(
     link: str | None,
     how: Paginate | None,
 ) -> ListingPage:
-    """`items` are the matches of `each`, if the job has one, and `link` is the next page if it is named."""
+    """`items` are known if the job has an `each`, and `link` is the next page if it is named."""
     evident = evident_items(document.value)
     is_counted = how is not None and how.by in ("page", "offset")
     if items is None and evident is not None and (is_counted or isinstance(document.value, list)):
@@ -57,6 +58,19 @@ def api_page(
         page.may_skip = True
         page.is_by_token = move(task.url, page.next_url).way not in (Way.PAGE, Way.OFFSET)
     return page
+
+
+def paged_items(document: JsonDocument, each: str, how: Paginate | None) -> list[str] | None:
+    """The items that the API pages by, where `each` takes only some of them, or their parts. Else None."""
+    list_path, *steps = _WILDCARD_OR_FILTER.split(each)
+    is_filtered = steps[::2] == ["?"]
+    takes_parts = len(steps) > 2 and steps[0] == "*" and how is not None and how.by == "offset"
+    if not (is_filtered or takes_parts) or ".." in list_path:
+        return None
+    match document.find(list_path.rstrip()):
+        case [list() as items] if is_filtered or len(items) > 1:  # a list of one may only wrap the items
+            return [json.dumps(item, sort_keys=True) for item in items]
+    return None
 
 
 def evident_items(response: object) -> list[object] | None:

@@ -68,7 +68,7 @@ class ApiPager(Pager):
 
     def _json(self, document: JsonDocument) -> None:
         task, how = self._task, self._paginate
-        items = self._extractor.items(document) if self._extractor else None
+        items = self._items(document)
         if not (items or api_listing.evident_items(document.value)) and (
             complaint := api_listing.complaint(document.value, items_are_due=bool(task.trail.items))
         ):
@@ -95,6 +95,13 @@ class ApiPager(Pager):
             self._parsed.note = Note.PARTIAL.saying(errors)
         if how and how.param and task.page == 2 and self._parsed.ending is Ending.REPEAT:
             self._note_ignored(document, how.param, found)
+
+    def _items(self, document: JsonDocument) -> list[str] | None:
+        if not (self._each and self._extractor):
+            return None
+        return api_listing.paged_items(document, self._each, self._paginate) or self._extractor.items(
+            document
+        )
 
     def _note_ignored(self, document: JsonDocument, param: str, found: ListingPage) -> None:
         """The second page is the first again. That is the end only if the API tells of no more."""
