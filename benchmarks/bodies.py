@@ -31,7 +31,7 @@ def measure(engine, bucket, hosts, pages_each):
         run("bodies", f"s3://crawl/{prefix}")
         before = meters()
         with Hosts(hosts, pages_each) as web:
-            spent = crawl(web, folder, "--store", store, "--rate", "unlimited")
+            spent = crawl(web, folder, "--store", store, "--rate", "unlimited", "--per-host", 4)
         pages = len(web.page_times())
         size, log, cpu, writes = ((b - a) / pages for a, b in zip(before, meters(), strict=True))
         packed = sum(one["size"] for one in bucket.bucket.list(prefix).collect()) / pages
@@ -48,7 +48,7 @@ def measure(engine, bucket, hosts, pages_each):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=20_000)
-    parser.add_argument("--pages-each", type=int, nargs="+", default=[100, 5])
+    parser.add_argument("--pages-each", type=int, nargs="+", default=[40, 5])
     options = parser.parse_args()
     heading(
         *("Store", "Hosts x pages", "Database KB a page", "Bucket KB a page", "Pages a write"),

@@ -15,13 +15,14 @@ from statistics import median
 
 from mannerly.rules.budget import Budget, Effect, Outcome, admitted, departed, opening, settled
 from mannerly.rules.limits import Limits
-from mannerly.units import UNLIMITED, Rate
+from mannerly.units import DAY, UNLIMITED, Rate
 
 Limiter = Callable[[float], bool]
 """Whether a request that arrives at this time is served."""
 
 RATES = (2, 5, 12, 50, 200)
 SEEDS = 3
+REFUSALS = {429: Effect.THROTTLED, 503: Effect.OVERLOADED}
 NO_CEILING = Limits(UNLIMITED)
 
 
@@ -120,13 +121,20 @@ def crawl(
     retry_after: float | None = None,
     answer_time: float = 0.005,
     refusal: Effect = Effect.THROTTLED,
+    after: Run | None = None,
 ) -> Run:
-    """Fetch `pages` pages as a worker would, until they are served or the budget is paused."""
+    """Fetch `pages` pages as a worker would, until they are served or the budget is paused.
+
+    `after` is a run of the day before, in the same store.
+    """
     chance = random.Random(seed)
     now, budget, tasks = 1_800_000_000 + 60 * chance.random(), Budget(), count()
+    if after:
+        now, budget = now + DAY, Budget.from_json(after.budget.to_json())
     answers: list[tuple[float, int, Outcome]] = []
     served: list[float] = []
     refused: list[float] = []
+    seen_at = 0.0
     while len(served) < pages and budget.paused is None:
         opens = opening(budget, limits, now).at if len(answers) < limits.in_flight else math.inf
         if answers and answers[0][0] <= opens:
@@ -137,12 +145,14 @@ def crawl(
         late = 0.02 if chance.random() < 0.005 else chance.uniform(0.0003, 0.002)
         admitted_at, now = opens + late * 0.8, opens + late
         budget = departed(admitted(budget, limits, admitted_at), limits, admitted_at, now)
-        if serves(now + chance.uniform(0, 0.0002)):
+        unread = chance.uniform(0, 0.005 if chance.random() < 0.01 else 0.0002)
+        if serves(seen_at := max(seen_at, now + unread)):
             served.append(now)
-            outcome = Outcome(Effect.SERVED, now, answer_time * chance.uniform(0.8, 1.2), next(tasks))
+            elapsed = unread + answer_time * chance.uniform(0.8, 1.2)
+            outcome = Outcome(Effect.SERVED, now, elapsed, next(tasks))
         else:
             refused.append(now)
-            outcome = Outcome(refusal, now, answer_time / 2, next(tasks), retry_after)
+            outcome = Outcome(refusal, now, unread + answer_time / 2, next(tasks), retry_after)
         heapq.heappush(answers, (now + outcome.elapsed, outcome.task, outcome))
     return Run(served, refused, budget)
 
@@ -195,12 +205,24 @@ def _with_503(burst: int, seed: int) -> Run:
     return crawl(limit_req(12, burst), 800, seed, refusal=Effect.OVERLOADED)
 
 
+def short_runs(rate: int, burst: int, refusal: Effect, seeds: int = 9) -> list[tuple[float, float]]:
+    """The shares for 500 pages from nginx: in a new store, and on the next day."""
+    run = partial(crawl, pages=500, answer_time=0.002, refusal=refusal)
+    first = [run(limit_req(rate, burst), seed=seed) for seed in range(seeds)]
+    then = [run(limit_req(rate, burst), seed=seed, after=one) for seed, one in enumerate(first)]
+    return [shares(first, rate), shares(then, rate)]
+
+
 def main() -> None:
     print("| Limiter | " + " | ".join(f"{rate}/s" for rate in RATES) + " |")
     print("|---" * (len(RATES) + 1) + "|")
     for name in LIMITERS:
         cells = ("{:.0%}, {:.1%}".format(*worst(name, rate)) for rate in RATES)
         print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+    print("\n| 500 pages | First run | Next run |\n|---|---|---|")
+    for (rate, burst), (status, refusal) in product([(20, 5), (50, 20), (20, 0)], REFUSALS.items()):
+        cells = ("{:.0%}, {:.1%}".format(*one) for one in short_runs(rate, burst, refusal))
+        print(f"| {rate}/s, burst {burst}, {status} | " + " | ".join(cells) + " |")
     print("\n| Site | Reached | Refused |\n|---|---|---|")
     for name, rate, run in hard_cases():
         print("| {} | {:.0%} | {:.1%} |".format(name, *shares(list(map(run, range(SEEDS))), rate)))

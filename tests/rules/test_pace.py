@@ -7,8 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from mannerly.rules.budget import Effect, Outcome, admitted, opening, pace, settled
+from mannerly.rules.budget import Budget, Effect, Outcome, admitted, opening, pace, settled
 from mannerly.rules.limits import Limits
+from mannerly.rules.refill import Stretch, refill
 from mannerly.units import DAY, Rate
 
 sim = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "pace_simulation.py")))
@@ -35,6 +36,33 @@ def test_a_hidden_limit_is_nearly_reached_with_few_refusals(name, rate):
     reached, refused = sim.worst(name, rate, seeds=1)
     assert reached >= 0.85
     assert refused <= 0.02
+
+
+@pytest.mark.parametrize("refusal", sim.REFUSALS.values())
+def test_a_short_crawl_nearly_reaches_the_limit_and_the_next_starts_there(refusal):
+    (first, refused), (then, _) = sim.short_runs(20, 5, refusal, seeds=3)
+    assert (first >= 0.85, then >= 0.93, refused <= 0.02) == (True, True, True)
+
+
+@pytest.mark.parametrize("refusal", sim.REFUSALS.values())
+def test_a_site_with_no_burst_that_reads_some_requests_late_is_nearly_reached(refusal):
+    run = sim.crawl(sim.limit_req(50, 0), 6000, seed=0, answer_time=0.002, refusal=refusal)
+    assert run.per_second >= 0.85 * 50
+    assert run.share_refused <= 0.002
+
+
+def test_the_refill_rate_comes_from_the_ending_that_began_with_a_full_bucket():
+    """A bucket of 6 that refills at 20 a second: idle for 2 s, and then drained at 26 a second."""
+    endings = [Stretch(36, 3.0), Stretch(26, 1.0), Stretch(13, 0.5)]
+    assert refill(Stretch(6, 0.0), endings) == (19, 20, 21)
+    assert refill(Stretch(12, 0.3), endings).likely == pytest.approx(20)
+    assert refill(Stretch(40, 0.0), endings) is None
+
+
+def test_a_ramp_under_way_survives_the_store():
+    budget = sim.crawl(sim.limit_req(20, 5), 25, seed=0).budget
+    assert budget.learnt.steps
+    assert Budget.from_json(budget.to_json()) == budget
 
 
 def test_a_fast_limit_is_found_from_a_single_served_request():
@@ -103,6 +131,20 @@ def test_503s_far_apart_cost_nothing():
 def test_a_limit_that_changes_is_followed(first, then):
     run = sim.crawl(changing(sim.fixed_window(first), sim.fixed_window(then), 1000), 6000, seed=0)
     assert per_second(run.served[-2000:]) >= 0.85 * then
+    assert run.share_refused < 0.01
+
+
+@pytest.mark.parametrize("burst", [0, 5])
+@pytest.mark.parametrize(("first", "then"), [(5, 20), (40, 5)])
+def test_a_bucket_that_changes_is_followed(first, then, burst):
+    run = sim.crawl(changing(sim.limit_req(first, burst), sim.limit_req(then, burst), 500), 3000, seed=0)
+    assert per_second(run.served[-1000:]) >= 0.85 * then
+    assert run.share_refused < 0.01
+
+
+def test_a_window_that_is_spent_at_the_start_is_not_held_to_allow_no_burst():
+    run = sim.crawl(changing(lambda at: False, sim.fixed_window(12), 1), 1500, seed=0)
+    assert per_second(run.served[-500:]) >= 0.8 * 12
     assert run.share_refused < 0.01
 
 

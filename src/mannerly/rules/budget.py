@@ -11,6 +11,7 @@ from mannerly.rules.gaps import (
     LONGEST_MARGIN,
     Opening,
     admitted,
+    answered,
     departed,
     needs_departure,
     opening,
@@ -162,6 +163,8 @@ def retry_delay(attempt: int, jitter: float) -> float:
 def _served(budget: Budget, limits: Limits, outcome: Outcome, now: float) -> Budget:
     if outcome.policy:
         return budget._replace(failing=(), outage_backoffs=0)
+    if budget.learnt.rate and budget.learnt.allows_no_burst:
+        budget = answered(budget, outcome.sent_at, outcome.elapsed)
     return Budget(
         budget.sent_at,
         budget.debt,
@@ -175,6 +178,7 @@ def _served(budget: Budget, limits: Limits, outcome: Outcome, now: float) -> Bud
         budget.retry_after,
         paused=budget.paused,
         held_at=budget.held_at,
+        quickest=budget.quickest,
     )
 
 

@@ -17,8 +17,12 @@ MARGIN, LONGEST_MARGIN = 0.01, 0.01
 """The share of a gap, and the most seconds, added to it because the site's clock is not ours."""
 CLOCK_SKEW = 0.25
 """Seconds by which a worker's idea of the store's clock may run ahead."""
-LONGEST_CATCH_UP = 0.003
+LONGEST_CATCH_UP = 0.015
 """The most that a learnt gap is shortened to make up for late timers."""
+LONGEST_UNREAD = 0.01
+"""The most of a late answer that is put down to its request having been read late."""
+QUICKEST_DRIFT = 1.005
+"""By this factor at each answer, so that it follows a site that slows down."""
 REST_FACTOR, LONGEST_REST = 2.0, 30.0
 """On the default pace, a gap is at least this many answer times, up to this many seconds."""
 
@@ -95,6 +99,16 @@ def departed(budget: Budget, limits: Limits, admitted_at: float, sent_at: float)
     return Budget._make((sent_at, debt, lateness, *budget[3:]))
 
 
+def answered(budget: Budget, sent_at: float, elapsed: float) -> Budget:
+    """A site that allows no burst refuses the request after one that it has read late.
+
+    So there the gap counts from the latest moment at which it can have read this one.
+    """
+    quickest = min(elapsed, QUICKEST_DRIFT * budget.quickest or elapsed)
+    read_by = sent_at + min(elapsed - quickest, LONGEST_UNREAD)
+    return budget._replace(sent_at=max(budget.sent_at, read_by), quickest=quickest)
+
+
 def needs_departure(budget: Budget, limits: Limits) -> bool:
     """Whether the next admission must wait until the last request has really gone out."""
     return bool(limits.gap or budget.learnt.rate)
@@ -137,7 +151,7 @@ def _rest(budget: Budget, limits: Limits) -> float:
 
 def _learnt_gap(budget: Budget) -> float:
     gap = 1 / budget.learnt.rate
-    return gap - min(budget.lateness, gap / 2)
+    return gap if budget.learnt.allows_no_burst else gap - min(budget.lateness, gap / 2)
 
 
 def _rate_reason(limits: Limits) -> str:

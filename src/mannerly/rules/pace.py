@@ -5,6 +5,9 @@ before, the wait included, is a pace that it can bear. The search restarts from 
 the first in trials: in growing steps at first, then by halving what lies between. Once the two are close it
 holds, and only after a long calm does it look higher.
 
+A site that refuses at once has shown only its allowance for bursts, and its limit may be far higher. If its
+waits are short, the first climb is a ramp, with no trials. How long that lasts gives the `refill` rate.
+
 Trials are counted in requests that the pace held back, so time spent idle proves nothing.
 
 When proven paces keep being refused, a control trial runs well below what the site has just served. No limit
@@ -15,6 +18,7 @@ import math
 from typing import NamedTuple
 
 from mannerly.rules.noise import Noise, calmer, excused, is_settled, measured
+from mannerly.rules.refill import Stretch, rate_of, refill
 
 FIRST_STEP, PROBE_STEP, LONGEST_STEP = 1.12, 1.03, 2.0
 """Factors to climb by, after the first refusal and after a hold. Each trial that passes squares the step."""
@@ -24,6 +28,15 @@ CLOSE = 1.09
 STRAY_CUT, LEAST_CUT, DEEPEST_CUT = 0.99, 0.94, 0.25
 REPEAT_CUT = 0.8
 """For a refusal straight after a wait, which says more about the wait than about the pace."""
+
+RAMP_SECONDS, RAMP_DOUBLING = 0.2, 0.7
+"""A ramp takes a step this often, and doubles the pace in this time."""
+LONGEST_RAMP_REST = 2.0
+STEPS_REMEMBERED = 8
+OVER_REFILL = 1.02
+"""A pace that is a little too fast is corrected by one refusal. One that is too slow would be held."""
+FINE_STEP, FINE_SECONDS = 1.025, 0.8
+"""For a site that allows no burst. It refuses the first gap that is short, so small steps cost little."""
 
 TRIAL_REQUESTS, TRIAL_SECONDS = 2.0, 0.3
 """The least trial before a step of 2. A small excess is slow to show, so smaller steps take longer ones."""
@@ -78,8 +91,20 @@ class Pace(NamedTuple):
     """The allowance for bursts: what the site served before it first refused."""
     window: float = 0.0
     """The seconds that `depth` took, with the wait. 0 once the site has refused again."""
+    depth_seconds: float = 0.0
+    """What `depth` took without the wait."""
+    steps: tuple[Stretch, ...] = ()
+    """How far the run had got at each of the last changes of pace, where the site may have a token bucket."""
+    ramp_from: float = 0.0
+    """The pace at which the ramp began, while it lasts."""
+    is_bucket: bool = False
+    """The ramp has shown a token bucket."""
     is_control: bool = False
     noise: Noise = Noise()
+
+    @property
+    def allows_no_burst(self) -> bool:
+        return self.depth <= 1 and (self.is_bucket or bool(self.ramp_from))
 
 
 def after_idling(pace: Pace, seconds: float) -> Pace:
@@ -97,6 +122,8 @@ def after_serving(pace: Pace, sent_at: float, now: float, ceiling: float) -> Pac
     on_trial = held_back and not sent_at < pace.trial_from <= now
     counts = pace.run_served + 1, pace.trial_served + on_trial, pace.safe_served + _is_safe(pace)
     pace = Pace._make((pace.run_from, *counts, sent_at, *pace[5:-1], noise))
+    if pace.run_served == 1:
+        pace = _noting_step(pace)
     has_passed = pace.trial_served >= _trial_length(pace) and is_settled(noise, pace.trial_served)
     return _climbed(pace, now, ceiling) if has_passed else pace
 
@@ -107,7 +134,7 @@ def after_straggler(pace: Pace) -> Pace:
         return pace
     depth = pace.depth + 1
     rate = max(pace.rate, min(depth / pace.window, LEAST_CUT * (pace.refused or FASTEST)))
-    return pace._replace(rate=rate, depth=depth)
+    return pace._replace(rate=rate, depth=depth, ramp_from=pace.ramp_from and rate)
 
 
 def after_noise(pace: Pace, wait: float, *, doubtful: bool = False) -> Pace | None:
@@ -129,6 +156,8 @@ def after_refusal(pace: Pace, sent_at: float, now: float, wait: float, ceiling: 
     may_be_noise = not noise.share and wait <= LONGEST_EXCUSED_WAIT
     if not pace.rate:
         after = _first_refused(pace.run_served, seconds + rest, ceiling)
+        if seconds <= rest / 2 and rest <= LONGEST_RAMP_REST and not noise.share:
+            after = after._replace(ramp_from=after.rate, depth_seconds=seconds)
     elif may_be_noise and pace.is_control:
         after, noise = Pace(rate=pace.rate / CONTROL_CUT), measured(doubts, safe_served)
         doubts = safe_served = 0
@@ -141,15 +170,21 @@ def after_refusal(pace: Pace, sent_at: float, now: float, wait: float, ceiling: 
         after = _strayed(pace)
     else:
         after = _refused_again(pace, sent_at, seconds, rest, ceiling)
+        if pace.allows_no_burst:
+            after = _refused_a_gap(pace, after, ceiling)
+        elif pace.ramp_from or pace.is_bucket:
+            after = _emptied_bucket(pace, after, seconds, rest)
     rate = max(SLOWEST, after.rate)
-    return after._replace(rate=rate, run_from=run_from, doubts=doubts, safe_served=safe_served, noise=noise)
+    return after._replace(
+        rate=rate, run_from=run_from, doubts=doubts, safe_served=safe_served, steps=(), noise=noise
+    )
 
 
 def _refused_at_once(pace: Pace, ceiling: float) -> Pace:
     """Noise seldom strikes twice in a row. This is a limit, and a doubted pace was not proven after all."""
     rate = max(SLOWEST, REPEAT_CUT * min(pace.rate, ceiling))
     proven = 0.0 if pace.doubts else pace.proven
-    return pace._replace(rate=rate, proven=proven, doubts=0, safe_served=0, is_control=False)
+    return pace._replace(rate=rate, proven=proven, doubts=0, safe_served=0, ramp_from=0.0, is_control=False)
 
 
 def _is_safe(pace: Pace) -> bool:
@@ -158,7 +193,11 @@ def _is_safe(pace: Pace) -> bool:
 
 def _control(pace: Pace, seconds: float) -> Pace:
     borne = min(pace.rate, pace.run_served / seconds) if seconds else pace.rate
-    return Pace(rate=CONTROL_CUT * borne, refused=pace.rate, step=LONGEST_STEP, is_control=True)
+    control = Pace(rate=CONTROL_CUT * borne, refused=pace.rate, step=LONGEST_STEP, is_control=True)
+    if _is_stray(pace):
+        return control._replace(depth=pace.depth, depth_seconds=pace.depth_seconds, is_bucket=pace.is_bucket)
+    # The proofs may have rested on a larger allowance for bursts than was known.
+    return control._replace(depth=max(pace.depth, pace.run_served))
 
 
 def _is_stray(pace: Pace) -> bool:
@@ -205,6 +244,45 @@ def _refused_again(pace: Pace, sent_at: float, seconds: float, rest: float, ceil
     )
 
 
+def _refused_a_gap(pace: Pace, after: Pace, ceiling: float) -> Pace:
+    """At a site that allows no burst, go back to the last gap that passed. With none, cut ever deeper."""
+    has_passed = 0 < pace.passed < after.refused
+    cut = FINE_STEP if has_passed or pace.ramp_from else pace.step
+    return after._replace(
+        rate=(pace.passed if has_passed else after.refused / cut) / math.sqrt(cut),
+        # One short gap in the ramp may be a mishap, so the fine steps may pass that pace.
+        refused=min(LONGEST_STEP * after.refused, ceiling) if pace.ramp_from else after.refused,
+        step=FINE_STEP if has_passed else min(cut**2, LONGEST_STEP),
+        is_bucket=True,
+    )
+
+
+def _emptied_bucket(pace: Pace, after: Pace, seconds: float, rest: float) -> Pace:
+    """Narrow what `_refused_again` has found, if the site acts as a token bucket does."""
+    first, run = Stretch(pace.depth, pace.depth_seconds), Stretch(pace.run_served, seconds)
+    found = refill(first, map(run.since, pace.steps))
+    if not found or found.least <= (pace.ramp_from or REPEAT_CUT * pace.rate):
+        # After a wait, a window serves its whole allowance or nothing. A slow bucket serves a part.
+        never_fills = pace.rate * rest < first.served if pace.is_bucket else 2 * run.served < first.served
+        found = rate_of(run) if never_fills and seconds else None
+    if found:
+        refused = min(found.most, after.refused)
+        rate = min(OVER_REFILL * found.likely, STRAY_CUT * refused)
+        after = after._replace(depth=first.served, depth_seconds=first.seconds, is_bucket=True)
+        return after._replace(rate=rate, proven=min(found.least, rate), refused=refused)
+    if pace.ramp_from and run.served > first.served:
+        # A window's limit is its allowance, so the ramp began close to it.
+        return _first_refused(pace.depth, pace.window, after.refused)
+    return after
+
+
+def _noting_step(pace: Pace) -> Pace:
+    if not (pace.ramp_from or pace.is_bucket):
+        return pace
+    step = Stretch(pace.run_served - 1, pace.last_sent - pace.run_from)
+    return pace._replace(steps=(*pace.steps, step)[-STEPS_REMEMBERED:])
+
+
 def _shown(pace: Pace) -> float:
     """What this trial has proven, if the site's whole allowance for bursts went into it."""
     if pace.noise.share and pace.rate > 1:  # waits longer than the gap refill that allowance
@@ -213,12 +291,18 @@ def _shown(pace: Pace) -> float:
 
 
 def _holding(pace: Pace) -> bool:
-    return 0 < pace.refused <= CLOSE * pace.rate
+    return 0 < pace.refused <= (FINE_STEP**2 if pace.allows_no_burst else CLOSE) * pace.rate
 
 
 def _next_step(pace: Pace) -> float:
     step = min(pace.step, LONGEST_STEP_IN_NOISE) if pace.noise.share else pace.step
+    if pace.ramp_from:
+        step = min(2 ** (_ramp_requests(pace) / pace.rate / RAMP_DOUBLING), LONGEST_STEP)
     return min(step, math.sqrt(pace.refused / pace.rate)) if pace.refused else step
+
+
+def _ramp_requests(pace: Pace) -> int:
+    return max(round(RAMP_SECONDS * pace.rate), 1)
 
 
 def _trial_length(pace: Pace) -> float:
@@ -227,6 +311,10 @@ def _trial_length(pace: Pace) -> float:
         return min(CONTROL_RUNS * usual_run, LONGEST_CONTROL)
     if _holding(pace):
         return pace.patience * max(HOLD_REQUESTS, HOLD_SECONDS * pace.rate)
+    if pace.ramp_from:
+        return max(_ramp_requests(pace), 1 if pace.passed else 2)
+    if pace.allows_no_burst:
+        return max(TRIAL_REQUESTS, FINE_SECONDS * pace.rate)
     least = max(TRIAL_REQUESTS, TRIAL_SECONDS * pace.rate) / (_next_step(pace) - 1)
     longest = LONGEST_TRIAL if pace.window else LONGEST_WINDOW
     return max(least, min(pace.depth + 1, longest * pace.rate))
@@ -234,17 +322,18 @@ def _trial_length(pace: Pace) -> float:
 
 def _climbed(pace: Pace, now: float, ceiling: float) -> Pace:
     if _holding(pace):
-        pace = pace._replace(refused=0.0, step=PROBE_STEP)
+        pace = pace._replace(refused=0.0, step=PROBE_STEP, ramp_from=0.0)
     if pace.is_control or pace.safe_served > CALM_PER_DOUBT * pace.doubts:
         pace = pace._replace(is_control=False, doubts=0, safe_served=0)
     rate = pace.rate * _next_step(pace)
     if rate >= min(ceiling, FASTEST):
         return Pace(noise=pace.noise)
-    return pace._replace(
+    is_fine = pace.allows_no_burst and pace.refused
+    return _noting_step(pace)._replace(
         rate=rate,
         passed=pace.rate,
         proven=max(pace.proven, _shown(pace)),
-        step=min(pace.step**2, LONGEST_STEP),
+        step=FINE_STEP if is_fine else min(pace.step**2, LONGEST_STEP),
         trial_from=now,
         trial_served=0,
     )

@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from mannerly.rules.noise import Noise
 from mannerly.rules.pace import Pace
+from mannerly.rules.refill import Stretch
 
 
 class Budget(NamedTuple):
@@ -38,6 +39,8 @@ class Budget(NamedTuple):
     """The reason."""
     held_at: float = 0.0
     """When `backoff_until` was set."""
+    quickest: float = 0.0
+    """The shortest recent answer time, at a site that allows no burst."""
 
     def to_json(self) -> str:
         values = _unusual(self)
@@ -51,6 +54,7 @@ class Budget(NamedTuple):
         if "learnt" in values:
             learnt = _known(values["learnt"], Pace)
             learnt["noise"] = Noise(*learnt.get("noise", ()))
+            learnt["steps"] = tuple(Stretch(*step) for step in learnt.get("steps", ()))
             values["learnt"] = Pace(**learnt)
         if "failing" in values:
             values["failing"] = tuple(values["failing"])
