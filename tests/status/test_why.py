@@ -39,3 +39,10 @@ def test_the_policy_at_the_fetch_and_the_jobs_own_terms_count(site, crawl, cli):
     found = ruled_out(cli, f"{site.url}/a")
     assert list(found) == ["train", "search"]
     assert "when the page was fetched" in found["train"][0]
+
+
+def test_an_rsl_file_that_only_the_page_names_is_reported_as_unread(site, crawl, cli):
+    site["/"] = page("Home", head='<link rel="license" type="application/rsl+xml" href="/rsl">')
+    crawl(site.url)
+    for command in ("why", "inspect"):
+        assert any(f"{site.url}/rsl" in one for one in cli(command, site.url, "--json").json["unchecked"])

@@ -32,6 +32,8 @@ class PageHints:
     notice: str | None = None
     """The sentence in which it forbids copying."""
     signals: list[rights.Signal] = field(default_factory=list)
+    rsl_files: list[str] = field(default_factory=list)
+    """Those that it links to."""
     needs_scripts: bool = False
     called: list[Lead] = field(default_factory=list)
     """Those of `apis` from which its scripts take its content."""

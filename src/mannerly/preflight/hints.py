@@ -60,6 +60,7 @@ def read_hints(url: str, response: Response, site: rights.SitePolicy, agent: str
         url, agent=agent, site=site, headers=headers, page=page, file_rights=document.file_rights, now=now
     )
     hints.license = rights.declared_license(url, headers, page, document.file_rights)
+    hints.rsl_files = rights.rsl_links(url, headers, page)
     if page:
         _read_page(page, hints)
     elif hints.kind is Kind.JSON:

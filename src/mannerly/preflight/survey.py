@@ -46,6 +46,10 @@ def survey(inspector: Inspector, url: str) -> Findings:
     _judge_rights(findings, site, response)
     if findings.hints and findings.hints.needs_scripts and inspector.source.kind == "pages":
         _run_scripts(inspector, findings, site)
+    linked = findings.hints.rsl_files if findings.hints else []
+    findings.unchecked += [
+        f"the RSL file that the page names: {one}" for one in linked if one not in site.fetched
+    ]
     if may_go_on and inspector.source.kind == "pages":
         findings.sitemap_count = count_sitemaps(inspector, findings, site.robots)
     return findings

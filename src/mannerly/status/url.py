@@ -64,6 +64,8 @@ def _rights_of(db: Database, job: Job, source: Source, task: Known) -> UrlRights
         path for path in ("/robots.txt", "/.well-known/tdmrep.json") if origin + path not in site.fetched
     ]
     unread += site.unread_rsl
+    linked = rights.rsl_links(task.url, document.headers, document.readable_page) if document else []
+    unread += [url for url in linked if url not in site.fetched]
     return UrlRights(
         {purpose: rights.judge(purpose, signals) for purpose in Purpose},
         _grant(source, document) if document else None,
@@ -117,6 +119,7 @@ def _grant(source: Source, document: Document) -> rights.Grant:
         source_allows=None,
         declared=rights.declared_license(document.url, document.headers, page, document.file_rights),
         notice=rights.forbids_copying(page) if page else None,
+        software=rights.software_license(page) if page else None,
     )
 
 
