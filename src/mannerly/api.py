@@ -1,34 +1,32 @@
 """Mannerly from Python: run a job, and read its rows."""
 
 import asyncio
-import os
-import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from mannerly import units
+from mannerly.arguments import JobLike, job_from, settings_from
 from mannerly.crawler import run
-from mannerly.crawler.stop import Stop
+from mannerly.crawler.stop import Stop, stopping_on_signals
 from mannerly.errors import UsageError
 from mannerly.export import files
 from mannerly.export.changes import Changes
 from mannerly.export.downloads import save_downloads
 from mannerly.export.rows import Extract, Row, Rows, Text
 from mannerly.gate.settings import Settings
-from mannerly.job import Job, load_job, make_job
-from mannerly.parse.warc import is_list_name, is_warc_name
+from mannerly.job import Job
 from mannerly.status.summary import Summary, conclude, interruption
 from mannerly.store import jobs, locate, open_store
 from mannerly.store.jobs import StoredJob
 from mannerly.store.opening import Place
 
-JobLike = Job | Place | Sequence[str]
-Watcher = Callable[[str, StoredJob], AbstractContextManager[object]]
+ShowProgress = Callable[[str, StoredJob], AbstractContextManager[object]]
+"""Takes the store's place and the job, and shows progress while the block runs."""
 
 
 def crawl(
@@ -105,42 +103,13 @@ def rows(
             found.advance()
 
 
-def job_from(what: JobLike, keys: dict[str, Any], *, as_flags: bool = False) -> Job:
-    if isinstance(what, Job):
-        if keys:
-            raise UsageError(f"A Job is complete as it is. Set {', '.join(keys)} in the Job itself.")
-        return what
-    given = [os.fspath(what)] if isinstance(what, str | os.PathLike) else list(what)
-    if given and all(is_warc_name(text) or is_list_name(text) for text in given):
-        keys = {"kind": "warc"} | keys
-    if not any(text.lower().endswith(".toml") and "://" not in text for text in given):
-        return make_job(given, as_flags=as_flags, **keys)
-    if len(given) > 1:
-        raise UsageError("Give one job file, or URLs, but not both.")
-    return load_job(given[0], as_flags=as_flags, **keys)
-
-
-def settings_from(keys: dict[str, Any]) -> Settings:
-    """Take the run's own keys out of `keys`. Durations are seconds, or text like "5m"."""
-    given = {name: value for name in Settings.__slots__ if (value := keys.pop(name, None)) is not None}
-    for name, value in given.items():
-        try:
-            if name in ("revisit", "max_wait", "max_time"):
-                given[name] = units.parse_duration(value if isinstance(value, str) else f"{value:f}")
-            elif name == "tolerate" and isinstance(value, str):
-                given[name] = units.parse_share(value)
-        except (ValueError, TypeError) as error:
-            raise UsageError(f"{name.replace('_', '-')}: {error}.") from None
-    return Settings(**given)
-
-
 def execute(
     job: Job,
     settings: Settings,
     store: Place | None,
     output: Path | None,
     stop: Stop,
-    watch: Watcher | None = None,
+    progress: ShowProgress | None = None,
 ) -> Summary:
     """The whole of a run, on this thread."""
     run.check(job, settings)
@@ -148,20 +117,9 @@ def execute(
         files.check_target(output)
     place = locate(store, job.store)
     with open_store(place, create=True) as db, run.begin(db, job, settings) as (stored, run_id):
-        with watch(place, stored) if watch else nullcontext(), stopping_on_signals(stop):
+        with progress(place, stored) if progress else nullcontext(), stopping_on_signals(stop):
             run.collect(db, place, stored, settings, stop)
         return interruption(db, stored) if stop else conclude(db, stored, run_id, settings.tolerate, output)
-
-
-@contextmanager
-def stopping_on_signals(stop: Stop) -> Iterator[None]:
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: stop.ask()) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _start(

@@ -5,7 +5,8 @@ from mannerly.job import make_job
 from mannerly.model import Response
 from mannerly.preflight.advice import advise, command_for, least_time
 from mannerly.preflight.findings import Findings, SitemapCount
-from mannerly.preflight.hints import items_path, read_hints
+from mannerly.preflight.hints import read_hints
+from mannerly.preflight.infer.json_paths import items_path
 from mannerly.rules.limits import Limits
 from mannerly.rules.rights import SitePolicy
 from mannerly.rules.robots import Robots

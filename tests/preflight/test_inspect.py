@@ -120,7 +120,7 @@ def test_a_site_that_refuses_is_asked_no_more(cli, site):
 
 
 def test_a_site_that_never_answers_is_given_up(cli, site, monkeypatch):
-    monkeypatch.setattr(inspector, "PATIENCE", 0.5)
+    monkeypatch.setattr(inspector, "TIME_LIMIT", 0.5)
     site.otherwise = HANG
     ran = cli("inspect", site.url)
     assert (ran.code, "not now: no answer within" in ran.out) == (0, True)

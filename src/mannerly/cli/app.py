@@ -18,6 +18,7 @@ from mannerly.cli import (
     identity,
     init,
     inspect,
+    mcp,
     recovery,
     report,
     robots,
@@ -41,7 +42,7 @@ app = typer.Typer(
 
 COMMANDS = (
     *(demo.demo, inspect.inspect, robots.robots, init.init, crawl.crawl, watch.watch),
-    *(fetch.fetch, fetch.mcp),
+    *(fetch.fetch, mcp.mcp),
     *(status.status, why.why, recovery.retry, recovery.unpause, recovery.accept, serve.serve),
     *(export.export, corpus.corpus, report.report, audit.audit),
     *(takedown.takedown, forget.forget, copy.copy, bodies.bodies, identity.identity, schema.schema),

@@ -72,7 +72,7 @@ def corpus(
 
     Exits 3 if no page was kept, or if a site's policy files could not be read.
     """
-    from mannerly import api
+    from mannerly import arguments
     from mannerly.corpus.build import build
     from mannerly.corpus.recipe import Recipe
 
@@ -92,7 +92,7 @@ def corpus(
             built = build(
                 folder,
                 recipe,
-                api.settings_from(keys),
+                arguments.settings_from(keys),
                 store=store,
                 job=job,
                 decontaminate=decontaminate or (),

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from mannerly.cli import json_log
-from mannerly.cli.options import Agent, Cluster, Contact, Store, Workers, option, switch
+from mannerly.cli.options import Agent, Cluster, Contact, MaxSize, Purpose, Store, Workers, option, switch
 from mannerly.cli.terminal import INCOMPLETE, INTERRUPTED
 
 _NOT_KEYS = ("start", "output", "store", "log_format")
@@ -32,9 +32,7 @@ def crawl(
     ] = None,
     contact: Contact = None,
     agent: Agent = None,
-    purpose: Annotated[
-        str | None, option("PURPOSE", "train, eval, rag or search: obey opt-outs from it.")
-    ] = None,
+    purpose: Purpose = None,
     follow: Annotated[list[str] | None, option("CSS", "The links to take. Default: all in scope.")] = None,
     next: Annotated[str | None, option("CSS", "A listing's next page, or none.")] = None,  # noqa: A002
     render: Annotated[bool | None, switch("--render", "Run each page's scripts in Chromium.")] = None,
@@ -70,7 +68,7 @@ def crawl(
     address_rate: Annotated[
         str | None, option("RATE", "A ceiling for hosts on one address. Default: 10/s.")
     ] = None,
-    max_size: Annotated[str | None, option("SIZE", "The largest body. Default: 10MB.")] = None,
+    max_size: MaxSize = None,
     timeout: Annotated[str | None, option("TIME", "For a whole request. Default: 30s.")] = None,
     connect_timeout: Annotated[str | None, option("TIME", "For connecting. Default: 10s.")] = None,
     concurrency: Annotated[int | None, option("N", "Requests in flight per process. Default: 256.")] = None,
@@ -106,15 +104,15 @@ def crawl(
 
 def run(start: list[str], keys: dict[str, Any], store: str | None, output: Path | None) -> int:
     """Crawl with progress and a summary, and return the exit code."""
-    from mannerly import api
+    from mannerly import api, arguments
     from mannerly.cli.progress import Progress
     from mannerly.cli.summary import emit_summary, show_summary
     from mannerly.crawler.stop import Stop
 
-    settings, stop = api.settings_from(keys), Stop()
-    job = api.job_from(start, keys, as_flags=True)
+    settings, stop = arguments.settings_from(keys), Stop()
+    job = arguments.job_from(start, keys, as_flags=True)
     progress = Progress(stop)
-    summary = api.execute(job, settings, store, output, stop, progress.watching)
+    summary = api.execute(job, settings, store, output, stop, progress.showing)
     if json_log.is_on():
         emit_summary(summary)
     else:

@@ -1,4 +1,4 @@
-"""`mannerly fetch` and `mannerly mcp`."""
+"""`mannerly fetch`."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -6,25 +6,30 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mannerly.cli import terminal
-from mannerly.cli.options import Agent, AsJson, Contact, Store, option, switch, web_address
-from mannerly.errors import NotFetched, UsageError
+from mannerly.cli.options import (
+    Agent,
+    AsJson,
+    Contact,
+    MaxSize,
+    MaxWait,
+    Purpose,
+    Rate,
+    Render,
+    Store,
+    switch,
+    web_address,
+)
+from mannerly.errors import NotFetched
 
 if TYPE_CHECKING:
     from mannerly.retrieve.page import Retrieved
-
-Rate = Annotated[str | None, option("RATE", "A ceiling per host: 5/s, 60/min. Default: 1/s.")]
-Render = Annotated[bool, switch("--render", "Run a page's scripts in Chromium.")]
-MaxSize = Annotated[str | None, option("SIZE", "The largest body. Default: 10MB.")]
-MaxWait = Annotated[str, option("TIME", "The longest wait for a site's turn. Default: 30s.")]
 
 
 def fetch(
     url: Annotated[str, typer.Argument(metavar="URL", show_default=False)],
     links: Annotated[bool, switch("--links", "Keep links and images.")] = False,
     render: Render = False,
-    purpose: Annotated[
-        str | None, option("PURPOSE", "train, eval, rag or search: obey opt-outs from it.")
-    ] = None,
+    purpose: Purpose = None,
     contact: Contact = None,
     agent: Agent = None,
     rate: Rate = None,
@@ -42,7 +47,7 @@ def fetch(
 
     Exits 3, with the rule or the cause, if it may not or cannot.
     """
-    from mannerly.api import settings_from
+    from mannerly.arguments import settings_from
     from mannerly.gate.session import GateSession, session_job
     from mannerly.retrieve.page import browsing_for, retrieve
 
@@ -67,43 +72,6 @@ def fetch(
     )
     for caveat in page.caveats:
         terminal.say(caveat, "yellow")
-
-
-def mcp(
-    hosts: Annotated[list[str] | None, option("HOST", "A private host that the agent may reach.")] = None,
-    render: Render = False,
-    purpose: Annotated[
-        str, option("PURPOSE", "Obey opt-outs from train, eval, rag or search. Default: rag.")
-    ] = "rag",
-    contact: Contact = None,
-    agent: Agent = None,
-    rate: Rate = None,
-    max_size: MaxSize = None,
-    max_wait: MaxWait = "30s",
-    store: Store = None,
-) -> None:
-    """Serve `fetch` to an AI agent (Model Context Protocol).
-
-    It speaks on standard input and output, so the agent's program starts it.
-
-    \b
-    Examples:
-      mannerly mcp --contact me@example.org --store /home/me/mannerly.db
-      mannerly mcp --contact me@example.org --hosts wiki.intranet.example
-    """
-    from mannerly.api import settings_from
-    from mannerly.gate.session import session_job
-    from mannerly.retrieve.mcp_server import serve
-
-    if any("*" in host for host in hosts or ()):
-        raise UsageError("--hosts takes whole names. Give it once for each private host.")
-    keys = {"purpose": purpose, "contact": contact, "agent": agent, "rate": rate, "max_size": max_size}
-    serve(
-        session_job(as_flags=True, hosts=hosts, **keys),
-        store,
-        settings_from({"max_wait": max_wait}),
-        render=render,
-    )
 
 
 def _as_json(page: "Retrieved") -> dict[str, object]:

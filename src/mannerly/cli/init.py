@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mannerly.cli import terminal
-from mannerly.cli.inspect import asking, cell
+from mannerly.cli.inspect import INSPECTING
 from mannerly.cli.options import Contact, Store, option, web_address
 from mannerly.errors import UsageError
 
@@ -59,7 +59,7 @@ def init(
     if url and is_archive:
         text = job_template(url, contact=contact, kind="warc")
     elif url:
-        with asking(url):
+        with terminal.spinner(INSPECTING.format(url)):
             drafted = draft(web_address(url, with_route=True), contact, store, examples)
         text, is_tried = drafted.text, bool(drafted.trial and not drafted.cautions)
         _show(drafted)
@@ -82,7 +82,9 @@ def _show(drafted: "Draft") -> None:
     terminal.say("\n".join(drafted.remarks))
     if rows := drafted.trial.rows[:MOST_ROWS] if drafted.trial else []:
         names = [*dict.fromkeys(name for row in rows for name in row if name not in ROW_COLUMNS)]
-        lines = [[f"  {name}", *(cell(row.get(name), WIDEST_CELL) for row in rows)] for name in names]
+        lines = [
+            [f"  {name}", *(terminal.cell(row.get(name), WIDEST_CELL) for row in rows)] for name in names
+        ]
         terminal.say("")
         terminal.show(terminal.table([""] * (len(rows) + 1), lines[:MOST_FIELDS]), data=True)
         terminal.say(f"  and {len(names) - MOST_FIELDS:,} more columns\n" if names[MOST_FIELDS:] else "")

@@ -1,10 +1,8 @@
 """`mannerly inspect`."""
 
-import json
 import os
 import shlex
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,7 +10,6 @@ import typer
 from mannerly.cli import terminal
 from mannerly.cli.options import Agent, AsJson, Contact, Store, switch
 from mannerly.errors import UsageError
-from mannerly.text import shortened
 
 if TYPE_CHECKING:
     from mannerly.preflight.findings import Findings, Inspection, Trial
@@ -20,6 +17,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 10
 WIDEST_CELL = 60
 LABEL_WIDTH = 15
+INSPECTING = "Inspecting {}, at the pace that the site allows"
 
 _ANSWER_STYLES = {"yes": "green", "no objection": "green", "no": "red", "not now": "yellow"}
 
@@ -43,19 +41,19 @@ def inspect(
 
     It sends a few requests, stores no page, and exits 0 whatever the verdict.
     """
-    from mannerly import api, preflight
+    from mannerly import arguments, preflight
     from mannerly.parse.urls import route
     from mannerly.preflight import wording
 
     if as_json and markdown:
         raise UsageError("Choose one of --json and --markdown.")
-    job = api.job_from(
+    job = arguments.job_from(
         what, {"contact": contact, "agent": agent, "render": bool(route(what)) or None}, as_flags=True
     )
     if markdown and all(source.kind == "warc" for source in job.source):
         raise UsageError("A WARC file has no site whose rules could be read. Leave out --markdown.")
     is_bare = job.source[0].kind == "pages" and not os.path.isfile(what)  # noqa: PTH113 (never raises)
-    with asking(what):
+    with terminal.spinner(INSPECTING.format(what)):
         found = (
             [preflight.Inspection(preflight.inspect_site(job, store))]
             if is_bare
@@ -68,13 +66,6 @@ def inspect(
     else:
         flags = {"--contact": contact, "--agent": agent}
         _show(found, what, "".join(f" {flag} {shlex.quote(value)}" for flag, value in flags.items() if value))
-
-
-@contextmanager
-def asking(what: str) -> Iterator[None]:
-    """A spinner, on a terminal."""
-    with terminal.console().status(terminal.styled(f"Inspecting {what}, at the pace that the site allows")):
-        yield
 
 
 def _show(inspections: Iterable["Inspection"], what: str, flags: str) -> None:
@@ -122,18 +113,13 @@ def _show_trial(trial: "Trial") -> None:
     if shown := trial.rows[:MOST_ROWS]:
         _heading("Their rows" + (f": {len(shown)} of {len(trial.rows):,}" if shown != trial.rows else ""))
         names = [*dict.fromkeys(name for row in shown for name in row if name not in LEFT_OUT_OF_PREVIEWS)]
-        cells = [[cell(row.get(name)) for name in names] for row in shown]
+        cells = [[terminal.cell(row.get(name), WIDEST_CELL) for name in names] for row in shown]
         indented = [[f"  {first}", *rest] for first, *rest in [names, *cells]]
         terminal.show(terminal.table(indented[0], indented[1:]), data=True)
     if trial.problems:
         _heading("To fix")
         _print("\n".join(f"  {problem}" for problem in trial.problems), "yellow")
     _print("")
-
-
-def cell(value: object, widest: int = WIDEST_CELL) -> str:
-    text = " ".join(value.split()) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return shortened(text, widest)
 
 
 def _heading(title: str) -> None:

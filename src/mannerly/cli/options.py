@@ -33,6 +33,11 @@ Contact = Annotated[
 Agent = Annotated[
     str | None, option("NAME", "Your name in the User-Agent and robots.txt. Default: mannerly.")
 ]
+Rate = Annotated[str | None, option("RATE", "A ceiling per host: 5/s, 60/min. Default: 1/s.")]
+Render = Annotated[bool, switch("--render", "Run a page's scripts in Chromium.")]
+MaxSize = Annotated[str | None, option("SIZE", "The largest body. Default: 10MB.")]
+MaxWait = Annotated[str, option("TIME", "The longest wait for a site's turn. Default: 30s.")]
+Purpose = Annotated[str | None, option("PURPOSE", "train, eval, rag or search: obey opt-outs from it.")]
 Workers = Annotated[int | None, option("N", "Fetching processes. Default: 1, or 1 per Dask worker.")]
 Cluster = Annotated[str | None, option("ADDRESS", "Run the workers on this Dask scheduler.")]
 

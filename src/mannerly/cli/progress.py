@@ -93,7 +93,7 @@ class Progress:
         self.place = ""
 
     @contextmanager
-    def watching(self, place: str, stored: StoredJob) -> Iterator[None]:
+    def showing(self, place: str, stored: StoredJob) -> Iterator[None]:
         self.place = place
         with open_store(place) as db, ExitStack() as stack:
             counts = overview.counts(db, stored.id)
@@ -102,13 +102,15 @@ class Progress:
             verb = "Resuming" if counts["requests"] or counts["pages"] else "Starting"
             opening = f"{verb} {stored.job.name} in {db.label} as {stored.job.user_agent}"
             draw, interval = self._begin(opening, stored.job.name, stack)
-            watcher = threading.Thread(target=self._watch, args=(db, stored, draw, interval), daemon=True)
-            watcher.start()
+            thread = threading.Thread(
+                target=self._keep_drawing, args=(db, stored, draw, interval), daemon=True
+            )
+            thread.start()
             try:
                 yield
             finally:
                 self._over.set()
-                watcher.join()
+                thread.join()
 
     def _begin(self, opening: str, job: str, stack: ExitStack) -> tuple[Draw, float]:
         if json_log.is_on():
@@ -117,7 +119,7 @@ class Progress:
         terminal.say(opening, "dim")
         return (self._live(stack), ON_TERMINAL) if sys.stderr.isatty() else (self._log, IN_LOG)
 
-    def _watch(self, db: Database, stored: StoredJob, draw: Draw, interval: float) -> None:
+    def _keep_drawing(self, db: Database, stored: StoredJob, draw: Draw, interval: float) -> None:
         wait = interval / 2
         while not self._over.wait(wait):
             began = time.thread_time()

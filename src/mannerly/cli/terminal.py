@@ -1,14 +1,16 @@
 """Printing: data goes to standard output, all else to standard error. No text is ever read as markup."""
 
+import json
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from mannerly.cli import json_log, streams
-from mannerly.text import visible
+from mannerly.text import shortened, visible
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -82,8 +84,20 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":
         is_number = all(isinstance(row[index], int | float) for row in rows)
         grid.add_column(styled(heading), justify="right" if is_number else "left", overflow="fold")
     for row in rows:
-        grid.add_row(*(styled(f"{cell:,}" if isinstance(cell, int) else cell) for cell in row))
+        grid.add_row(*(styled(f"{one:,}" if isinstance(one, int) else one) for one in row))
     return grid
+
+
+def cell(value: object, widest: int) -> str:
+    """A row's value on one line, for a table."""
+    text = " ".join(value.split()) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return shortened(text, widest)
+
+
+@contextmanager
+def spinner(text: str) -> Iterator[None]:
+    with console().status(styled(text)):
+        yield
 
 
 def show(grid: "Table", *, data: bool = False) -> None:

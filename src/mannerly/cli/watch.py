@@ -34,9 +34,9 @@ def watch(
     Example:
       mannerly watch prices.toml -o prices.csv
     """
-    from mannerly import api
+    from mannerly import arguments
     from mannerly.cli.verdict import store_flag
-    from mannerly.crawler.stop import Stop
+    from mannerly.crawler.stop import Stop, stopping_on_signals
     from mannerly.job import load_job
     from mannerly.store import locate
     from mannerly.watching import Watch
@@ -44,13 +44,16 @@ def watch(
     json_log.set_on(log_format == "json")
     if "://" in file:
         raise UsageError("watch takes a job file with `revisit`. Write one with: mannerly init URL")
-    settings, stop = api.settings_from({"workers": workers, "cluster": cluster, "tolerate": tolerate}), Stop()
+    settings, stop = (
+        arguments.settings_from({"workers": workers, "cluster": cluster, "tolerate": tolerate}),
+        Stop(),
+    )
     job = load_job(Path(file), as_flags=True, contact=contact)
     place = locate(store, job.store)
     watching = Watch(job, settings, place, output, stop)
     if not json_log.is_on():
         terminal.say(f"Watching {job.name} as {job.user_agent}. Ctrl-C ends it.", "dim")
-    with api.stopping_on_signals(stop):
+    with stopping_on_signals(stop):
         watching.run(_CycleLog(store_flag(place)))
 
 

@@ -9,7 +9,8 @@ from mannerly.cli import terminal
 from mannerly.cli.options import AsJson, JobName, Store, stored_job, web_address
 
 if TYPE_CHECKING:
-    from mannerly.status.url import UrlRights, UrlStatus
+    from mannerly.status.url import UrlStatus
+    from mannerly.status.url_rights import UrlRights
 
 
 def why(
@@ -57,7 +58,7 @@ def _facts(status: "UrlStatus") -> Iterator[tuple[str, str]]:
 
 
 def _uses(url_rights: "UrlRights") -> Iterator[tuple[str, str]]:
-    from mannerly.status.url import verdict_in_words
+    from mannerly.status.url_rights import verdict_in_words
 
     yield from ((f"for {purpose}", verdict_in_words(one)) for purpose, one in url_rights.purposes.items())
     yield from url_rights.caveats()

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from typing import Any
 
-from mannerly.api import settings_from
+from mannerly.arguments import settings_from
 from mannerly.errors import UsageError
 from mannerly.gate.request import Call
 from mannerly.gate.session import CLOSED, GateSession, session_job

@@ -1,8 +1,11 @@
 """The request to end a run, and the wait for a store that it cuts short."""
 
 import logging
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from mannerly.errors import StoreAway
 from mannerly.gate.settings import Settings
@@ -30,6 +33,17 @@ class Stop:
         self._listener = listener
         if listener and self:
             listener()
+
+
+@contextmanager
+def stopping_on_signals(stop: Stop) -> Iterator[None]:
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, lambda *_: stop.ask()) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def despite_outages(action: Callable[[], None], settings: Settings, stop: Stop) -> None:

@@ -9,7 +9,8 @@ from mannerly.parse import urls
 from mannerly.report import fleet, words
 from mannerly.report.parts import Facts, Paragraph, Part, Quantity, Section, Table, Text, Url
 from mannerly.report.snapshot import JobSnapshot
-from mannerly.status.url import UrlStatus, address_in, url_statuses, verdict_in_words
+from mannerly.status.url import UrlStatus, address_in, url_statuses
+from mannerly.status.url_rights import verdict_in_words
 from mannerly.store import Database, budgets
 
 MOST_REQUESTS = 20

@@ -1,7 +1,7 @@
 """Before a crawl: may I, how fast, for which purposes, and is there a better way in?
 
-`survey` and `trial` choose the requests, and `inspector` sends them.
-`hints`, `advice` and `wording` are pure.
+For `inspect`, `survey` and `trial` choose the requests, and `inspector` sends them. For `init`, `explore`
+proposes selectors and `draft` writes the job. `hints`, `advice`, `wording` and `infer` are pure.
 """
 
 import tempfile

@@ -16,7 +16,7 @@ from mannerly.preflight.explore import propose
 from mannerly.preflight.findings import Findings, Trial
 from mannerly.preflight.infer.examples import Example
 from mannerly.preflight.inspector import Inspector, sessions
-from mannerly.preflight.scripts import LABEL
+from mannerly.preflight.scripts import CALLED_BY_GET
 from mannerly.preflight.survey import survey
 from mannerly.preflight.trial import TrialRun
 from mannerly.preflight.visit import Proposal
@@ -75,7 +75,7 @@ def _by_api(inspector: Inspector, findings: Findings, examples: Sequence[Example
     """The list that the page's script asks for, if a plain request gets it too."""
     for lead in findings.hints.called if findings.hints else ():
         with suppress(UsageError):  # the examples are not in it, or its URL holds a secret
-            proposal = propose(inspector, lead.url, examples) if lead.label == LABEL else None
+            proposal = propose(inspector, lead.url, examples) if lead.label == CALLED_BY_GET else None
             if proposal and proposal.items > 1:
                 make_job(lead.url)
                 proposal.keys["start"] = [lead.url]

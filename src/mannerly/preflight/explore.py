@@ -75,7 +75,7 @@ def _of_json(visit: Visit, document: Document) -> Proposal | None:
         if visit.examples
         else responses.json_fields(response.value, items)
     )
-    if not visit.are_all(fields):
+    if not visit.has_every_example(fields):
         return None
     stated = responses.stated_paginate(document)
     paginate = stated or responses.likely_paginate(document)
@@ -90,7 +90,7 @@ def _of_xml(visit: Visit, content: Content) -> Proposal | None:
     items = content.select(each, content.root)
     samples = Samples([(content, items)])
     fields = visit.found_in(samples) if visit.examples else responses.xml_fields(samples)
-    if not (fields and visit.are_all(fields)):
+    if not (fields and visit.has_every_example(fields)):
         return None
     keys = {"kind": "api", "each": each, "fields": fields}
     return Proposal(keys, f"XML with {counted(len(items), 'item')}. Each gives a row.")
@@ -102,7 +102,7 @@ def _of_entries(visit: Visit, entries: list[str], what: str) -> Proposal | None:
         return None
     samples = Samples.of_pages(visit.item_pages(entries).values())
     fields = visit.found_in(samples) if visit.examples else item_page_fields(samples)
-    if not (fields and visit.are_all(fields)):
+    if not (fields and visit.has_every_example(fields)):
         return None
     return Proposal({"fields": fields}, f"A {what} of {counted(len(entries), 'page')}. Each gives a row.")
 
@@ -125,6 +125,6 @@ def _of_html(visit: Visit, page: Page) -> Proposal | None:
     fields = visit.found_in(Samples.of_pages([page]))
     return (
         Proposal({"depth": 0, "fields": fields}, "One page, which gives one row.")
-        if visit.are_all(fields)
+        if visit.has_every_example(fields)
         else None
     )

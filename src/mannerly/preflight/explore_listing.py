@@ -40,10 +40,10 @@ def propose_listing(visit: Visit, page: Page, listing: Listing) -> Proposal | No
         [(one, HtmlTree(one).select(listing.selector, HtmlTree(one).root)) for one in pages.read]
     )
     own = visit.found_in(samples)
-    are_filled = visit.are_all(own) and all(samples.share(field) > 0.5 for field in own.values())
+    are_filled = visit.has_every_example(own) and all(samples.share(field) > 0.5 for field in own.values())
     has_all = are_filled if visit.examples else listing.table
     keys = None if has_all else _by_item_pages(visit, listing, samples, pages, own)
-    if not (keys or visit.are_all(own)):
+    if not (keys or visit.has_every_example(own)):
         return None
     if not keys:
         fields = own or (
@@ -91,7 +91,7 @@ def _by_item_pages(
     of_pages = Samples.of_pages(fetched.values())
     if visit.examples:
         fields = visit.found_in(of_pages)
-        if not visit.are_all(fields):
+        if not visit.has_every_example(fields):
             return None
     else:
         fields = item_page_fields(of_pages)

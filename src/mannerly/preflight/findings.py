@@ -40,7 +40,7 @@ class PageHints:
     download_types: list[str] = field(default_factory=list)
     """Of a response that is no page: the `types` without which a crawl skips it."""
     items_path: str | None = None
-    """Of a JSON answer: where its items seem to be."""
+    """Of a JSON response: where its items seem to be."""
     has_next_link: bool = False
     """In its Link header."""
 

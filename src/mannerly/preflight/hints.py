@@ -1,6 +1,5 @@
 """Read one response for its terms, and for better ways in than its HTML."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +11,7 @@ from mannerly.parse.html import Page
 from mannerly.parse.media import Kind
 from mannerly.parse.stand_ins import is_shell
 from mannerly.preflight.findings import Lead, PageHints
+from mannerly.preflight.infer.json_paths import items_path
 from mannerly.rules import rights
 from mannerly.text import quotable
 
@@ -19,7 +19,6 @@ MOST_LEADS = 3
 MOST_FEEDS = 5
 MOST_ANCHORS = 2000  # counted from the foot of the page, where such links stand
 SHORTEST_TEXT = 200
-DEEPEST_ITEMS = 3
 
 _API_RELATIONS = {
     "api-catalog": "an API catalogue",  # RFC 9727
@@ -73,11 +72,6 @@ def read_hints(url: str, response: Response, site: rights.SitePolicy, agent: str
     return hints
 
 
-def items_path(value: object) -> str | None:
-    """The JSONPath of the longest list of objects."""
-    return max(_lists(value, "$", DEEPEST_ITEMS), key=lambda found: found[0], default=(0, None))[1]
-
-
 def _read_page(page: Page, hints: PageHints) -> None:
     anchors = list(_links(page, "a[href]"))
     related = [(url, rels) for url, rels, _ in _links(page, "link[rel][href], a[rel][href]")]
@@ -116,13 +110,3 @@ def _first(leads: Iterable[Lead]) -> list[Lead]:
     for lead in leads:
         distinct.setdefault(lead.url, lead)
     return [*distinct.values()][:MOST_LEADS]
-
-
-def _lists(value: object, path: str, depth: int) -> Iterator[tuple[int, str]]:
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        yield len(value), f"{path}[*]"
-    elif isinstance(value, dict) and depth:
-        for key, inner in value.items():
-            if key.isprintable() and len(key) <= 80:
-                step = f".{key}" if key.isascii() and key.isidentifier() else f"[{json.dumps(key)}]"
-                yield from _lists(inner, path + step, depth - 1)

@@ -32,10 +32,10 @@ if TYPE_CHECKING:
     from mannerly.render.page import Rendered
     from mannerly.render.session import SessionRenderer
 
-PATIENCE = 60.0
+TIME_LIMIT = 60.0
 """Seconds for one source."""
 MAX_WAIT = 15.0
-"""The longest backoff that is sat out."""
+"""Seconds. An inspection waits for no longer backoff."""
 JSON_FIRST = "application/json, */*;q=0.5"
 
 _T = TypeVar("_T")
@@ -43,7 +43,7 @@ _T = TypeVar("_T")
 
 @contextmanager
 def sessions(job: Job, store: str | None) -> Iterator[tuple[GateSession, GateSession]]:
-    """One session for no purpose, and one for some purpose, which is what has all the policy files read."""
+    """Two sessions: one without a purpose reads only robots.txt, and one with a purpose all policy files."""
     settings = Settings(max_wait=MAX_WAIT)
     purposeful = job.model_copy(update={"purpose": job.purpose or Purpose.TRAIN})
     with (
@@ -52,7 +52,7 @@ def sessions(job: Job, store: str | None) -> Iterator[tuple[GateSession, GateSes
     ):
         try:
             yield plain, strict
-        finally:  # all that can be in flight is what nobody waits for any longer
+        finally:  # nobody waits any longer for what is still in flight
             strict.close(at_once=True)
             plain.close(at_once=True)
 
@@ -70,8 +70,8 @@ class Inspector:
         self._plan, self._source_plan, self._plain, self._strict = plan, source, plain, strict
         self._named: set[str] = set()
         self._sites: dict[str, Site] = {}
-        self._deadline = time.monotonic() + PATIENCE
-        self._answers: dict[tuple[str, bool, RequestSpec], Response] = {}
+        self._deadline = time.monotonic() + TIME_LIMIT
+        self._responses: dict[tuple[str, bool, RequestSpec], Response] = {}
         self._tokens = Tokens()
 
     def limits(self, url: str, site: Site) -> Limits:
@@ -84,7 +84,7 @@ class Inspector:
     @property
     def is_short_of_time(self) -> bool:
         """Whether one more request would leave less than half of the time for a trial."""
-        return time.monotonic() + self._gap > self._deadline - PATIENCE / 2
+        return time.monotonic() + self._gap > self._deadline - TIME_LIMIT / 2
 
     def name(self, url: str) -> None:
         """The user gave this URL, so its host may be a private one."""
@@ -156,18 +156,18 @@ class Inspector:
         plan = self._source_plan
         spec = spec or (plan.start_spec if url in plan.starts else PLAIN_GET)
         key = urls.without_route(url), self.asks_for_json, spec
-        known = self._answers.get(key)
+        known = self._responses.get(key)
         if known is None or ("Location" in known.headers and "Set-Cookie" in known.headers):
             self._require_time(url)
             session = self._strict if self.job.purpose else self._plain
             token = self._token(url)
             call = self._call(url, spec, token, max_size)
             try:
-                self._answers[key] = self._await(url, session.submit(call))
+                self._responses[key] = self._await(url, session.submit(call))
             except JobError:
                 raise Denied(url, "a contact is needed to ask this host") from None
-            hide_secrets(self._answers[key], plan.secrets + spellings_of([token.value] if token else []))
-        return self._answers[key]
+            hide_secrets(self._responses[key], plan.secrets + spellings_of([token.value] if token else []))
+        return self._responses[key]
 
     def get(self, url: str, max_size: int | None = None) -> Fetched:
         """After redirects."""
@@ -222,4 +222,4 @@ class Inspector:
             return outcome.result(max(self._deadline - time.monotonic(), 0))
         except TimeoutError:
             outcome.cancel()
-            raise Unreachable(url, f"no answer within {spoken_duration(PATIENCE)}") from None
+            raise Unreachable(url, f"no answer within {spoken_duration(TIME_LIMIT)}") from None

@@ -10,7 +10,7 @@ from mannerly.parse.html import Page
 from mannerly.preflight.findings import Lead
 from mannerly.preflight.hints import MOST_LEADS
 
-LABEL = "the page's script takes its content from here"
+CALLED_BY_GET = "the page's script takes its content from here"
 LEAST_SHARE = 0.15
 """Of the page's text. A menu or a banner has less."""
 SHORTEST_VALUE = 4
@@ -26,7 +26,7 @@ def apis_of(page: Page, data: list[tuple[Call, Response]]) -> list[Lead]:
         except (ValueError, RecursionError):
             continue
         if (shown := sum(len(value) for value in values if value in text)) > len(text) * LEAST_SHARE:
-            label = LABEL if call.method == "GET" else f"{LABEL}, by {call.method}"
+            label = CALLED_BY_GET if call.method == "GET" else f"{CALLED_BY_GET}, by {call.method}"
             ranked.append((shown, Lead(call.shown_url, label)))
     return list(dict.fromkeys(lead for _, lead in sorted(ranked, key=lambda one: -one[0])))[:MOST_LEADS]
 

@@ -17,7 +17,7 @@ from mannerly.parse import media
 from mannerly.parse.document import Document
 from mannerly.parse.warc import Record, read_warc
 from mannerly.preflight.findings import Lead, Trial
-from mannerly.preflight.inspector import MAX_WAIT, PATIENCE, Inspector
+from mannerly.preflight.inspector import MAX_WAIT, TIME_LIMIT, Inspector
 from mannerly.rules.tasks import Ending, Link, ListingPlace, ParseResult, Role, Task
 from mannerly.rules.verdict import Result, judge
 from mannerly.store import Database, open_store, takedowns
@@ -52,7 +52,7 @@ class TrialRun:
 
     def of_archive(self) -> Trial:
         """Its first file stands for all."""
-        source, job, deadline = self._source.source, self._plan.job, time.monotonic() + PATIENCE
+        source, job, deadline = self._source.source, self._plan.job, time.monotonic() + TIME_LIMIT
         place, settings = source.start[0], Settings(max_wait=MAX_WAIT)
         try:
             with Places(job, self._inspector.place, settings, lambda: time.monotonic() > deadline) as places:

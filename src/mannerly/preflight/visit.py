@@ -61,7 +61,7 @@ class Visit:
         self._found.update(fields)
         return fields
 
-    def are_all(self, fields: Collection[str]) -> bool:
+    def has_every_example(self, fields: Collection[str]) -> bool:
         return all(one.name in fields for one in self.examples)
 
     def why_examples_failed(self, url: str) -> str:

@@ -104,7 +104,7 @@ def _document(
 
 
 def _signals(session: GateSession, call: Call, document: Document) -> tuple[list[rights.Signal], list[str]]:
-    """And what went unchecked. As in a crawl, RSL files are read only for a purpose."""
+    """The signals, and what went unchecked. As in a crawl, RSL files are read only for a purpose."""
     page, site = document.readable_page, session.probe(call.url, named=call.named).result()
     unchecked = [f"Its site's RSL file went unchecked: {quotable(url)}" for url in site.unread_rsl]
     signals = rights.signals(

@@ -13,7 +13,7 @@ from mannerly.rules.scope import Scope
 
 class Browsing(SessionRenderer):
     def page(self, session: GateSession, call: Call, route: str, sent: Document) -> Document | str:
-        """Or the URL that a script goes on to. Raises NotFetched."""
+        """The rendered page, or the URL that a script redirects to. Raises NotFetched."""
         draft, names = (
             Draft(call.url + route, sent.headers, sent.body),
             Scope(session.job.source[0], {}).names,

@@ -18,8 +18,9 @@ from mannerly.parse.jsons import JsonDocument
 from mannerly.parse.numbers import parse_number
 from mannerly.parse.xml import XmlDocument
 from mannerly.preflight.infer.item_pages import subject_paths
+from mannerly.preflight.infer.json_paths import leaves
 from mannerly.preflight.infer.paths import by_label, inside
-from mannerly.preflight.infer.responses import leaves, xml_fields
+from mannerly.preflight.infer.responses import xml_fields
 from mannerly.preflight.infer.roles import MOST_TRIED, fields_of, fullest, is_own
 from mannerly.preflight.infer.samples import MOST_ITEMS, Field, Samples, is_amount, may_be_date, plain
 

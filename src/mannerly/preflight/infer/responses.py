@@ -1,8 +1,6 @@
 """The items and the pager of a JSON or XML response."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -12,12 +10,12 @@ from mannerly.parse.pagers import api_signs_of_more, find_next_url
 from mannerly.parse.pagers.envelope import envelope_of
 from mannerly.parse.pagers.moves import OFFSET_PARAMETER, PAGE_PARAMETER
 from mannerly.parse.xml import XmlDocument
-from mannerly.preflight.hints import items_path
+from mannerly.preflight.infer.json_paths import items_path
 from mannerly.preflight.infer.names import column_name
 from mannerly.preflight.infer.samples import Field, Samples
 
 MOST_FIELDS = 50
-MOST_LEAVES = 5000
+MOST_ELEMENTS = 5000
 
 
 def json_each(response: object) -> str:
@@ -65,24 +63,10 @@ def likely_paginate(document: Document) -> dict[str, str] | None:
     return None
 
 
-def leaves(value: object, path: str = "$") -> Iterator[tuple[str, object]]:
-    """The JSONPath and the value of each scalar, the outermost first."""
-    pending = [(path, value)]
-    for path, value in pending:
-        if isinstance(value, dict):
-            inner = [(path + _step(key), one) for key, one in value.items() if key.isprintable()]
-        elif isinstance(value, list):
-            inner = [(f"{path}[{place}]", one) for place, one in enumerate(value[:50])]
-        else:
-            yield path, value
-            continue
-        pending += inner[: MOST_LEAVES - len(pending)]
-
-
 def xml_each(document: XmlDocument) -> str | None:
     """The CSS of the outermost element that is repeated and has parts."""
     counts: Counter[tuple[int, str]] = Counter()
-    for element in document.elements[1:MOST_LEAVES]:
+    for element in document.elements[1:MOST_ELEMENTS]:
         if len(element) or len(element.attrib) > 1:
             counts[len(list(element.iterancestors())), _css_in_parent(element)] += 1
     ranked = sorted(
@@ -121,7 +105,3 @@ def _css_in_parent(part: Any) -> str:
 def _css_name(element: Any) -> str:
     name: str = element.tag.rpartition("}")[2]
     return (f"{element.prefix}\\:{name}" if element.prefix else name).replace(".", "\\.")
-
-
-def _step(key: str) -> str:
-    return f".{key}" if key.isascii() and key.isidentifier() else f"[{json.dumps(key)}]"
