@@ -22,7 +22,8 @@ from mannerly.job import Job
 from mannerly.parse import urls
 from mannerly.parse.media import GZIP_MAGIC
 from mannerly.parse.saved_text import SavedLines
-from mannerly.parse.warc import Stream, is_list_name, is_warc_name
+from mannerly.parse.warc import is_list_name, is_warc_name
+from mannerly.parse.warc_blocks import Stream
 
 MAX_LIST_BYTES = 64 * 10**6
 """Unpacked. That is room for half a million of Common Crawl's paths."""
