@@ -79,6 +79,17 @@ def test_hash_routes_are_pages_and_auto_renders_only_shells(crawl, site):
     assert set(site.targets) == {"/shop", "/shop/", "/plain"}
 
 
+def test_a_listing_that_goes_on_says_how_and_a_spent_button_is_no_alarm(crawl, site):
+    more = "let at = 0; const more = () => at < 6 && show([at++, at++]); more();"
+    site["/scroll"] = app(f"{more} onscroll = more")
+    site["/click"] = app(more, "<button onclick=more()>Load more</button>")
+    starts = [f"{site.url}/scroll", f"{site.url}/click"]
+    [problem] = crawl(starts, **ONE_BROWSER, **CARDS).problems
+    assert ("scroll = true" in str(problem), "render.click" in str(problem)) == (True, True)
+    assert crawl(starts, render={"click": "button", "scroll": True}, concurrency=1, **CARDS).complete
+    assert len(names()) == 12
+
+
 def test_a_denial_matters_only_to_a_page_that_then_shows_nothing(crawl, site):
     site.robots("Disallow: /api")
     site["/a"], site["/b"] = app("show(['a']);" + load("/api/track")), app(load("/api/b"))
@@ -110,6 +121,15 @@ def test_a_page_gets_no_private_host_or_secret_that_is_not_its_own(
         (None, None),
         (None, None),
     )
+
+
+def test_a_stranger_that_is_shut_holds_up_no_page_and_a_takedown_names_one_route(cli, crawl, site, new_site):
+    (shut := new_site())["/robots.txt"] = Reply(status=403)
+    site["/"] = app("show([location.hash]);" + load(f"{shut.url}/ads"))
+    assert crawl([f"{site.url}/#/a", f"{site.url}/#/b"], hosts=[shut.host], **ONE_BROWSER, **CARDS).complete
+    assert len(shut.log) == 1
+    assert cli("takedown", f"{site.url}/#/a", "--reason", "asked").code == 0
+    assert names() == ["#/b"]
 
 
 @pytest.mark.parametrize("closing", ["quota", "challenge"])

@@ -68,6 +68,13 @@ def test_a_page_that_never_rests_is_taken_as_it_is(stage):
     assert len(stage.calls) <= 11
 
 
+def test_a_page_that_says_it_is_loading_gets_real_time(stage):
+    code = """const keys = {name: 'PBKDF2', hash: 'SHA-256', salt: new Uint8Array(8), iterations: 1e5};
+        crypto.subtle.importKey('raw', keys.salt, 'PBKDF2', false, ['deriveBits'])
+            .then(key => crypto.subtle.deriveBits(keys, key, 256)).then(() => { note.remove(); show(['a']) })"""
+    assert stage.cards(app(code, "<p id=note>Loading…</p>"), home="https://shop.test") == ["a"]
+
+
 def test_shadow_roots_are_shown_with_their_slots_filled(stage):
     code = """customElements.define('tea-card', class extends HTMLElement { connectedCallback() {
         this.attachShadow({mode: 'closed'}).innerHTML = '<p class=card><slot name=a></slot>, <slot>none</slot></p>' }})"""

@@ -4,14 +4,14 @@ from mannerly.gate.plan import SourcePlan
 from mannerly.model import Headers
 from mannerly.parse import rendered
 from mannerly.parse.html import Page
-from mannerly.parse.stand_ins import is_blank, is_shell
+from mannerly.parse.stand_ins import is_blank, is_hollow, is_shell
 from mannerly.rules.reasons import Note, Reason
 from mannerly.rules.tasks import Task
 
 
 def emptiness(source: SourcePlan, task: Task, page: Page, headers: Headers) -> Reason | None:
     lack = headers.get(rendered.LACK)
-    if lack and (is_shell(page) or _gives_nothing(source, task, page)):
+    if lack and (is_shell(page) or is_hollow(page) or _gives_nothing(source, task, page)):
         return Note.LACK.saying(lack)
     return Note.SHELL.saying("its scripts show nothing") if is_blank(page) else None
 

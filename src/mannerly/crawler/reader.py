@@ -18,7 +18,7 @@ from mannerly.parse.entries import Entry
 from mannerly.parse.html import Page, refresh_href
 from mannerly.parse.media import Kind
 from mannerly.parse.sitemaps import NO_SITEMAP, is_url_list, read_sitemap
-from mannerly.parse.stand_ins import is_not_found, is_outage_notice, is_shell
+from mannerly.parse.stand_ins import is_hollow, is_not_found, is_outage_notice, is_shell
 from mannerly.rules import opt_outs, redirects
 from mannerly.rules.reasons import Code, Note
 from mannerly.rules.rights.directives import nofollow
@@ -201,7 +201,7 @@ class Reader:
         self._parsed.gives_rows, self._parsed.title = True, page.title and page.title[:MAX_TITLE]
         if page.is_rendered:
             self._parsed.note = emptiness(self._source_plan, task, page, headers)
-        elif is_shell(page):
+        elif is_shell(page) or (task.role is Role.START and is_hollow(page)):
             self._parsed.note = Note.SHELL.saying("it is an empty shell for a script")
         if task.role in LEAF_ROLES or (self._callback and not (source.follow or source.next)):
             return

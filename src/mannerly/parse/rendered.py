@@ -2,10 +2,10 @@
 
 MARK = b"<!DOCTYPE html><!--rendered-->"
 """Its body begins so."""
-BROWSER = "Mannerly-Rendered"
-"""A header: by which browser."""
 LACK = "Mannerly-Render-Lack"
 """A header: what was denied or missing. It matters only if the page shows nothing."""
+MORE = "Mannerly-Render-More"
+"""A header: scrolling, which the job does not ask for, brings more items."""
 FAULT = "Mannerly-Render-Fault"
 """A header: why the page is not whole."""
 

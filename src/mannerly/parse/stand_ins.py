@@ -82,6 +82,17 @@ def is_shell(page: Page) -> bool:
     return not (_has_text(tree.body, 0, _UNSHOWN) or tree.css_first(_MEDIA) or page.linked_data().items)
 
 
+def is_hollow(page: Page) -> bool:
+    """Whether it has its menus, and an empty place that a script is to fill."""
+    tree = page.tree
+    place = tree.css_first("main, [role=main]") or tree.css_first(_MOUNT)
+    if not place or place.css_first(f"a[href], {_MEDIA}") or not tree.css_first("script[src]"):
+        return False
+    if _has_text(tree.body, LONGEST_SHELL, _NOT_CONTENT):
+        return False
+    return not _has_text(place, 0, _UNSHOWN | {"button"}) or bool(_WAITING.fullmatch(place.text(strip=True)))
+
+
 def is_blank(page: Page) -> bool:
     """Whether it is a shell that shows nothing, or only that it is loading, though its scripts have run."""
     return is_shell(page) and not page.link_count and bool(_WAITING.fullmatch(page.text()))

@@ -75,7 +75,7 @@ def command_for(advice: Advice) -> str | None:
     """The next command, without a contact. An API needs a job file."""
     if not (starts := advice.keys.get("start")):
         return None
-    if advice.keys.get("kind") == "api":
+    if advice.keys.get("kind") == "api" or (advice.way == "api" and advice.keys.get("render")):
         return shlex.join(["mannerly", "init", *starts])
     flags = [
         word for key in ("include", "types") for one in advice.keys.get(key, ()) for word in (f"--{key}", one)

@@ -9,7 +9,7 @@ from mannerly.parse import media, urls
 from mannerly.parse.document import Document
 from mannerly.parse.html import Page
 from mannerly.parse.media import Kind
-from mannerly.parse.stand_ins import is_shell
+from mannerly.parse.stand_ins import is_hollow, is_shell
 from mannerly.preflight.findings import Lead, PageHints
 from mannerly.preflight.infer.json_paths import items_path
 from mannerly.rules import rights
@@ -87,7 +87,7 @@ def _read_page(page: Page, hints: PageHints) -> None:
     hints.notice = rights.forbids_copying(page)
     has_scripts = page.tree.css_first("script[src]") is not None
     is_bare = has_scripts and not anchors and len(page.text()) < SHORTEST_TEXT
-    hints.needs_scripts = page.is_rendered or is_bare or is_shell(page)
+    hints.needs_scripts = page.is_rendered or is_bare or is_shell(page) or is_hollow(page)
 
 
 def _links(page: Page, selector: str) -> Iterator[tuple[str, list[str], str]]:

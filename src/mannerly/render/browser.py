@@ -42,6 +42,8 @@ _UNWANTED_FEATURES = (
     *("OptimizationHints", "AutofillServerCommunication", "PaintHolding"),
     # Each of these would cost a page a process or a widget of its own.
     *("RenderDocument", "ProactivelySwapBrowsingInstance", "SpareRendererForSitePerProcess"),
+    # A page must keep the origin that it was fetched from.
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "HttpsFirstModeIncognito"),
     # The gate decides what is private. To the browser, no response comes from any address.
     "LocalNetworkAccessChecks",
 )
@@ -69,7 +71,7 @@ def find() -> str:
         raise UsageError("Rendering needs Linux or macOS. On Windows, run Mannerly under WSL.")
     named = os.environ.get(VARIABLE)
     if path := next(filter(None, map(shutil.which, [named] if named else _NAMES)), None):
-        return path
+        return str(Path(path).absolute())
     why = f"${VARIABLE} is {named!r}, which is no program" if named else "none is on the PATH"
     raise UsageError(
         f"Rendering needs Chromium, and {why}. Install it (`apt install chromium`, or Google Chrome), "
@@ -96,6 +98,7 @@ class Browser:
                 stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,
+                cwd=folder,
                 env=_environment(folder),
                 start_new_session=True,
             )
@@ -139,7 +142,7 @@ class Browser:
 def _environment(folder: Path) -> dict[str, str]:
     """It gets none of the job's secrets, and writes only in its own folder."""
     kept = ("PATH", "HOME", "LANG", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_PATH", "FONTCONFIG_FILE")
-    own = dict.fromkeys(("TMPDIR", "XDG_CONFIG_HOME"), str(folder))
+    own = {"XDG_CONFIG_HOME": str(folder), "TMPDIR": "."}  # the whole path may be too long for a socket's
     return {name: os.environ[name] for name in kept if name in os.environ} | own
 
 

@@ -13,7 +13,7 @@ from mannerly.model import Headers, Response
 from mannerly.parse import media, rendered, urls
 from mannerly.parse.html import Page, TooDeep
 from mannerly.parse.media import Kind
-from mannerly.parse.stand_ins import is_shell
+from mannerly.parse.stand_ins import is_hollow, is_shell
 
 Send = Callable[[Call], Awaitable[Response]]
 """One hop through the gate, with its retries. It raises NotFetched."""
@@ -21,7 +21,7 @@ Send = Callable[[Call], Awaitable[Response]]
 _OF_THE_SHELL = (
     *("ETag", "Last-Modified"),  # a shell that is unchanged may show other data
     *("Content-Length", "Content-Encoding", "Content-MD5", "Content-Digest", "Repr-Digest", "Digest"),
-    *(rendered.LACK, rendered.FAULT),
+    *(rendered.LACK, rendered.FAULT, rendered.MORE),
 )
 
 
@@ -64,6 +64,8 @@ class Rendered:
     """Where a script sent the browser instead."""
     fault: str | None = None
     lack: str | None = None
+    scrolls_on: bool = False
+    """Scrolling would bring more items."""
     data: list[tuple[Call, Response]] = field(default_factory=list)
     """The first few data requests of its scripts that were answered."""
 
@@ -76,7 +78,9 @@ def needs_browser(draft: Draft, how: Render) -> bool:
         page = Page(draft.body, draft.url, content_type)
     except TooDeep:
         return False
-    return not page.refresh and (not how.auto or bool(urls.route(draft.url)) or is_shell(page))
+    return not page.refresh and (
+        not how.auto or bool(urls.route(draft.url)) or is_shell(page) or is_hollow(page)
+    )
 
 
 def headers_for(page: Rendered, draft: Draft) -> Headers:
@@ -84,8 +88,11 @@ def headers_for(page: Rendered, draft: Draft) -> Headers:
     headers = CIMultiDict(draft.headers)
     for name in _OF_THE_SHELL:
         headers.popall(name, None)
-    headers["Content-Type"], headers[rendered.BROWSER] = "text/html; charset=utf-8", "Chromium"
-    headers.extend(
-        (name, why) for name, why in ((rendered.LACK, page.lack), (rendered.FAULT, page.fault)) if why
-    )
+    headers["Content-Type"] = "text/html; charset=utf-8"
+    notes = {
+        rendered.LACK: page.lack,
+        rendered.FAULT: page.fault,
+        rendered.MORE: page.scrolls_on and "scroll",
+    }
+    headers.extend((name, note) for name, note in notes.items() if note)
     return headers

@@ -1,6 +1,7 @@
 // Looks at a page, clicks and scrolls, and gives its HTML. The page's own scripts cannot reach it.
 globalThis.probe = (() => {
   const UNSEEN = new Set(["SCRIPT", "STYLE", "NOSCRIPT", "TEMPLATE"]);
+  const LOADING = /^\s*(loading|please wait)\W*$/i;
   const inert = document.implementation.createHTMLDocument("");
 
   /** The document and every shadow root in it. */
@@ -14,13 +15,13 @@ globalThis.probe = (() => {
 
   const all = (selector) => roots().flatMap((root) => [...root.querySelectorAll(selector)]);
 
-  /** Each piece of text in the body. */
+  /** The nodes of the body that hold text. */
   function texts() {
     const found = [];
     for (const root of roots()) {
       const walker = document.createTreeWalker(root.body ?? root, NodeFilter.SHOW_TEXT);
       for (let node; (node = walker.nextNode()); ) {
-        if (!UNSEEN.has(node.parentNode.nodeName) && node.data.trim()) found.push(node.data.trim());
+        if (!UNSEEN.has(node.parentNode.nodeName) && node.data.trim()) found.push(node);
       }
     }
     return found;
@@ -76,9 +77,11 @@ globalThis.probe = (() => {
 
   return {
     look(waitFor) {
+      const nodes = texts();
       return {
         elements: all("*").length,
-        characters: texts().reduce((sum, text) => sum + text.length, 0),
+        characters: nodes.reduce((sum, node) => sum + node.data.trim().length, 0),
+        is_busy: !nodes.length || nodes.some((node) => LOADING.test(node.data) && node.parentElement?.checkVisibility()),
         has_awaited: !waitFor || all(waitFor).length > 0,
         has_workers: !dispatchEvent(new Event("mannerly-workers", { cancelable: true })),
         url: location.href,
@@ -100,7 +103,7 @@ globalThis.probe = (() => {
         if (items.has(contents[at])) items.get(contents[at]).element = element;
         else if (contents[at]) items.set(contents[at], { element, copy: flat(element) });
       });
-      const now = new Set(texts());
+      const now = new Set(texts().map((node) => node.data.trim()));
       for (const text of now) seen.add(text);
       return { items: items.size, texts: seen.size, shown: now.size };
     },
@@ -116,11 +119,12 @@ globalThis.probe = (() => {
       return Boolean(target);
     },
 
-    /** One screen down, in the page and in each part of it that scrolls. Gives whether any moved. */
-    scroll() {
+    /** One screen down or to the end, in the page and in each part of it that scrolls. Gives whether any moved. */
+    scroll(toEnd) {
       const moved = scrollers().map((element) => {
         const before = element.scrollTop;
-        element.scrollBy({ top: 0.9 * Math.min(element.clientHeight, innerHeight), behavior: "instant" });
+        const top = toEnd ? element.scrollHeight : 0.9 * Math.min(element.clientHeight, innerHeight);
+        element.scrollBy({ top, behavior: "instant" });
         const isPage = element === document.scrollingElement; // the browser would tell of it with a frame
         (isPage ? document : element).dispatchEvent(new Event("scroll", { bubbles: isPage }));
         return element.scrollTop > before;

@@ -4,9 +4,12 @@ import asyncio
 import base64
 import time
 
+from multidict import CIMultiDict
+
 from mannerly.errors import NotFetched, UsageError
 from mannerly.model import Response
 from mannerly.parse import media, urls
+from mannerly.parse.charsets import to_utf8
 from mannerly.render import requests
 from mannerly.render.cache import Cache
 from mannerly.render.devtools import BROWSER, DevTools, Message
@@ -63,7 +66,7 @@ class Traffic:
         use, request_id = requests.use_of(event), event["requestId"]
         if use is Use.FRAME and is_main and not self._has_draft:
             self._has_draft = True
-            _fulfil(devtools, request_id, Response(200, self._draft.headers, self._draft.body))
+            _fulfil(devtools, request_id, _as_html(self._draft))
         elif use is Use.NONE or self.ended.done():
             refuse(devtools, request_id)
         elif use is Use.FRAME and is_main:
@@ -134,6 +137,14 @@ class Traffic:
 def refuse(devtools: DevTools, request_id: str) -> None:
     """Any other reason would put an error page in place of one that tries to leave."""
     devtools.tell(BROWSER, "Fetch.failRequest", requestId=request_id, errorReason="Aborted")
+
+
+def _as_html(draft: Draft) -> Response:
+    """The browser reads it as a crawl would, whatever the site has called it."""
+    headers = CIMultiDict(draft.headers)
+    _, encoding = to_utf8(draft.body, headers.get("Content-Type", ""))
+    headers["Content-Type"] = f"text/html; charset={encoding}"
+    return Response(200, headers, draft.body)
 
 
 def _fulfil(devtools: DevTools, request_id: str, response: Response) -> None:

@@ -1,5 +1,6 @@
 """What is done on a page: let it settle, wait, click and scroll, and take its HTML."""
 
+import asyncio
 from typing import NamedTuple
 
 from mannerly.parse import rendered, urls
@@ -17,6 +18,8 @@ QUIET = 5.0
 LONGEST_SETTLING = 20.0
 """One that never stops changing, as with a ticker, is then taken as it is."""
 BRIEF_QUIET = 0.2
+REAL_SHARE = 0.05
+"""While a page is not ready, so much of its time really passes, for work such as compiling or decrypting."""
 LONGEST_NOTICE = 200
 """Characters on a page that only says where it goes next."""
 FEW_TEXTS = 5
@@ -26,6 +29,8 @@ FEW_TEXTS = 5
 class _Look(NamedTuple):
     elements: int
     characters: int
+    is_busy: bool
+    """It shows nothing, or says that it is loading."""
     has_awaited: bool
     has_workers: bool
     url: str
@@ -41,7 +46,7 @@ class Visit:
     def __init__(self, tab: Tab, url: str, order: Order, traffic: Traffic) -> None:
         self._tab, self._url, self._order, self._how, self._traffic = tab, url, order, order.how, traffic
         self._page = traffic.page
-        self._look = _Look(0, 0, False, False, url)
+        self._look = _Look(0, 0, True, False, False, url)
         self._seen = _Seen(0, 0, 0)
 
     async def run(self, max_size: int) -> None:
@@ -62,6 +67,17 @@ class Visit:
         if html is None or len(body) > max_size:
             raise RenderFault(f"it grew past {max_size:,} bytes; raise --max-size")
         self._page.body = body
+        if self._order.is_start and self._order.items and not (self._how.scroll or self._page.fault):
+            await self._try_scrolling()
+
+    async def _try_scrolling(self) -> None:
+        """Nothing else tells of a listing that goes on so. The page has been taken, so no fault counts."""
+        await self._has_news()
+        if self._seen.items > 1:
+            lack = self._page.lack
+            await self._tab.probe("scroll", True)
+            await self._settle(LONGEST_STEP / 2)
+            self._page.scrolls_on, self._page.lack, self._page.fault = await self._has_news(), lack, None
 
     def _miss(self, why: str) -> None:
         """What a start lacks is wanted. Other pages of a site may simply be of another kind."""
@@ -80,9 +96,10 @@ class Visit:
             spent, still = spent + step, still + step if is_same else 0.0
             if is_loading and self._is_leaving(spent):
                 return
-            if is_loading and not (look.has_awaited and look.characters):
+            if is_loading and (look.is_busy or not look.has_awaited):
                 if spent >= (LONGEST_SETTLING if look.has_awaited else LONGEST_WAIT):
                     return
+                await asyncio.sleep(step * REAL_SHARE if still else 0)
             elif still >= quiet or spent >= LONGEST_SETTLING:
                 return
 

@@ -15,7 +15,7 @@ from mannerly.parse.document import Document
 from mannerly.parse.document_text import NoText, PartialText, TextOptions, text_of
 from mannerly.parse.maintext import MainText
 from mannerly.parse.media import Kind
-from mannerly.parse.stand_ins import asks_for_scripts, is_shell
+from mannerly.parse.stand_ins import asks_for_scripts, is_hollow, is_shell
 from mannerly.rules import rights
 from mannerly.rules.robots.patterns import target_of
 from mannerly.text import quotable
@@ -54,8 +54,10 @@ def retrieve(
         raise Withheld(call.shown_url, f"the site rules out {purpose}: {verdict}")
     content, page = _text(document, links), document.readable_page
     lack = document.headers.get(rendered.LACK) if browsing else None
-    if lack and page and is_shell(page):
+    if lack and page and (is_shell(page) or is_hollow(page)):
         content = NoText(f"its scripts did not get all that they asked for ({lack})")
+    elif page and not page.is_rendered and is_hollow(page):
+        caveats.append("Its content seems to be drawn by scripts; use --render.")
     elif lack:
         caveats.append(f"Its scripts had to do without {lack}.")
     if isinstance(content, NoText):

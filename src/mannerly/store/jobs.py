@@ -182,7 +182,7 @@ def _register_source(unit: UnitOfWork, job_id: int, job: Job, source: Source, ha
         )
         rereads.reconsider(unit, source_id, source, json.loads(before)["start"])
         if source.render and keys["render"] != json.loads(before).get("render"):
-            rereads.render_anew(unit, source_id, only_shells=source.render.auto)
+            rereads.render_anew(unit, source_id)
     return bool(rules != before)
 
 

@@ -6,8 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from mannerly.job import Source
-from mannerly.parse import rendered
-from mannerly.rules.reasons import Code, Note
+from mannerly.rules.reasons import Code
 from mannerly.rules.scope import Scope
 from mannerly.rules.tasks import ParseResult, Role, Task
 from mannerly.store import tasks
@@ -144,11 +143,9 @@ def reconsider(unit: UnitOfWork, source_id: int, source: Source, earlier_starts:
         _leave_out(unit, unwanted)
 
 
-def render_anew(unit: UnitOfWork, source_id: int, *, only_shells: bool) -> None:
+def render_anew(unit: UnitOfWork, source_id: int) -> None:
     """Ask again for the pages that were stored unrendered, or rendered in another way."""
     stored = "SELECT 1 FROM capture WHERE capture.id = capture_id AND media_type LIKE '%html%'"
-    if only_shells:
-        stored += f" AND (note_code = '{Note.SHELL}' OR headers LIKE '%\"{rendered.BROWSER}\"%')"
     tasks.revisit(unit, Where(f"{OF_SOURCE} AND role <> 'archived' AND EXISTS ({stored})", source_id))
     tasks.retry(unit, Where(f"{OF_SOURCE} AND reason_code IN ('{Code.RENDER}', '{Code.TWIN}')", source_id))
 

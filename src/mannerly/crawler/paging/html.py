@@ -2,7 +2,7 @@
 
 from mannerly.crawler.paging.pager import Pager
 from mannerly.job.template import toml_value
-from mannerly.parse import pagers, urls
+from mannerly.parse import pagers, rendered, urls
 from mannerly.parse.html import Page
 from mannerly.rules.listing import ListingPage
 from mannerly.rules.reasons import Note
@@ -76,9 +76,16 @@ class HtmlPager(Pager):
         head = self._task.trail.head_of(self._task.url)
         is_from_start = head in self._plan.starts and not pagers.starts_midway(head)
         seen = self._task.trail.items + len(found.items or ()) if is_from_start else None
-        if not found.has_more and (signs := pagers.signs_of_more(page, seen)):
+        how = self._source.render if page.is_rendered else None
+        signs = [] if found.has_more else pagers.signs_of_more(page, seen)
+        if how and (how.click or how.scroll) and rendered.LACK not in self._headers:
+            signs = [sign for sign in signs if sign.kind != "button"]  # it stays when no more comes
+        if signs:
             what = "has the button" if signs[0].kind == "button" else "says"
-            self._note_more(found, f"it {what} {quotable(signs[0].text)!r}; set `next`")
+            key = "`render.click` or `next`" if how else "`next`"
+            self._note_more(found, f"it {what} {quotable(signs[0].text)!r}; set {key}")
+        elif how and rendered.MORE in self._headers:
+            self._note_more(found, "scrolling brings more; set `render = { scroll = true }`")
 
     def _has_other_shape(self, page: Page) -> bool:
         shape = self._task.trail.shape or self._task.shape
