@@ -8,17 +8,32 @@ from pathlib import Path
 HERE = Path(__file__).parent
 
 BENCHMARKS = (
-    ("cpu_per_page", "--chart", HERE.parent / "docs" / "images" / "cpu.svg"),
-    *zip(("breadth", "workers", "learnt_pace", "chaos", "size", "bodies", "manners", "completeness")),
-    *zip(("limits", "pace_simulation", "sitemaps", "archives", "dashboard")),
-    *zip(("corpus", "duplicates", "fuzz", "freshness", "soak")),
+    "size",
+    "sitemaps --sitemaps 10",
+    "archives 2000 16000",
+    "dashboard",
+    "corpus 10000 40000",
+    "duplicates",
+    "fuzz",
+    "freshness",
+    "pace_simulation",
+    "limits",
+    "bodies --pages 6000 --pages-each 40",
+    "soak --cycles 300",
+    "manners",
+    "completeness",
+    "learnt_pace",
+    "chaos --hosts 100 --faults 21",
+    "workers",
+    "breadth",
+    "cpu_per_page --chart docs/images/cpu.svg",
 )
 
 failed = []
-for name, *arguments in BENCHMARKS:
+for name, *arguments in map(str.split, BENCHMARKS):
     print(f"\n## {name}", flush=True)
     began = time.monotonic()
-    if subprocess.run([sys.executable, HERE / f"{name}.py", *arguments]).returncode:
+    if subprocess.run([sys.executable, HERE / f"{name}.py", *arguments], cwd=HERE.parent).returncode:
         failed.append(name)
     print(f"\n({time.monotonic() - began:.0f} s)", flush=True)
 sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
