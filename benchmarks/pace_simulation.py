@@ -20,7 +20,7 @@ from mannerly.units import DAY, UNLIMITED, Rate
 Limiter = Callable[[float], bool]
 """Whether a request that arrives at this time is served."""
 
-RATES = (2, 5, 12, 50, 200)
+RATES = (2, 12, 50)
 SEEDS = 3
 REFUSALS = {429: Effect.THROTTLED, 503: Effect.OVERLOADED}
 NO_CEILING = Limits(UNLIMITED)
@@ -190,6 +190,8 @@ def hard_cases() -> Iterator[tuple[str, float, Callable[[int], Run]]]:
     yield "Fixed window, 12/s, and 1.0% refused at random", 12, _with_strays_and_limit
     for burst in (0, 20):
         yield f"limit_req answering 503, 12/s, burst {burst}", 12, partial(_with_503, burst)
+    for rate in (50, 200):
+        yield f"limit_req, {rate}/s, burst 0, one in flight", rate, partial(_with_no_burst, rate)
 
 
 def _with_strays(share: float, refusal: Effect, seed: int) -> Run:
@@ -199,6 +201,10 @@ def _with_strays(share: float, refusal: Effect, seed: int) -> Run:
 def _with_strays_and_limit(seed: int) -> Run:
     limiters = at_random(0.01, seed), fixed_window(12)
     return crawl(lambda at: all(serves(at) for serves in limiters), 10_000, seed)
+
+
+def _with_no_burst(rate: int, seed: int) -> Run:
+    return crawl(limit_req(rate, 0), 120 * rate, seed, answer_time=0.002)
 
 
 def _with_503(burst: int, seed: int) -> Run:

@@ -265,7 +265,7 @@ def _emptied_bucket(pace: Pace, after: Pace, seconds: float, rest: float) -> Pac
         # After a wait, a window serves its whole allowance or nothing. A slow bucket serves a part.
         never_fills = pace.rate * rest < first.served if pace.is_bucket else 2 * run.served < first.served
         found = rate_of(run) if never_fills and seconds else None
-    if found:
+    if found and not (pace.is_bucket and found.most < pace.proven):  # or the site is no bucket after all
         refused = min(found.most, after.refused)
         rate = min(OVER_REFILL * found.likely, STRAY_CUT * refused)
         after = after._replace(depth=first.served, depth_seconds=first.seconds, is_bucket=True)

@@ -30,8 +30,9 @@ class Packer:
         self._db, self._on_pack = db, on_pack
         self._unfinished: str | None = None
         self._damage: dict[int, Damaged] = {}
-        if isinstance(db, Sqlite):  # a power cut must not undo a commit after its old pack has been deleted
-            db.run("PRAGMA synchronous = FULL")
+        if isinstance(db, Sqlite):
+            db.run("PRAGMA synchronous = FULL")  # or a power cut could undo a move whose old pack is deleted
+            db.run("PRAGMA cache_size = -2000")  # each body is read only once
 
     def step(self) -> bool:
         """Write a pack if one is full or stale, and no other is being written. Returns whether it has."""
