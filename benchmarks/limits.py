@@ -1,5 +1,6 @@
-"""Whole crawls of inputs far past each limit, and of inputs at their usual size and at ten times that."""
+"""Whole runs on inputs far past each limit. With --growth, on inputs of a usual size and ten times that."""
 
+import argparse
 import gzip
 import json
 import re
@@ -41,7 +42,7 @@ def serving(make, keys="", path="/", copies=1):
 
 def robots(site, rules):
     site.robots(*(f"Disallow: /{number}/*.pdf$" for number in range(rules)))
-    return serving(lambda: page("Home"), copies=COPIES)(site)
+    return serving(lambda: lambda visit: page(visit.target), copies=COPIES)(site)
 
 
 def not_sent(site, count):
@@ -193,16 +194,20 @@ def call_mcp(arguments):
 
 def cause(output):
     """The first line that gives a reason."""
-    found = re.search(r"^ *(?:[\d,]+  (?:failed|skipped) +|\S+/robots.txt +)(.*)", output, re.MULTILINE)
-    return (found[1] if found else output.strip().splitlines()[-1])[:100]
+    before = r"[\d,]+  (?:failed|skipped) +|.*\S/robots.txt +|http\S+  |Error: (?:http\S+ )?"
+    found = re.search(rf"^ *(?:{before})(.*)", output, re.MULTILINE)
+    return (found[1] if found else output.partition("\nNext:")[0].strip().splitlines()[-1])[:100]
 
 
-def main():
+def past_the_limits():
     heading("Input", "Exit", "CPU", "Peak MB", "What it says")
     for attempt, scenes in ((crawl, PAST), (fetch_pdf, PDF_FILES), (call_mcp, MCP_CALLS)):
         for name, scene in scenes.items():
             spent, output = attempt(scene)
             row(name, spent.code, f"{spent.cpu:.1f} s", f"{spent.megabytes:.0f}", cause(output))
+
+
+def growth():
     heading("Input", "Sizes", "CPU above a run of size 1", "Peak MB")
     for name, (scene, usual) in BELOW.items():
         least, *spent = (crawl(scene, size)[0] for size in (1, usual, 10 * usual))
@@ -214,4 +219,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    command = argparse.ArgumentParser(description=__doc__)
+    command.add_argument("--growth", action="store_true")
+    (growth if command.parse_args().growth else past_the_limits)()

@@ -41,3 +41,7 @@ def test_a_broken_block_is_a_problem_only_for_a_field_that_it_may_hold():
     [record] = Extract(fields=fields).extractor().records(Page(html, "https://a.example/"))
     assert record.values == {"name": "Jug", "sku": None, "brand": None}
     assert record.problems == {"sku": "a JSON-LD block is not valid JSON"}
+
+
+def test_a_reference_with_thousands_of_digits_spoils_only_itself():
+    assert read_loose_json(f"[&quot;&#{'9' * 5000};&quot;]").values == [["\ufffd"]]

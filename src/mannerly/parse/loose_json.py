@@ -19,6 +19,7 @@ _QUOTING_STRING_OR_SLIP = re.compile(
 )
 _ESCAPE_OR_QUOTE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\(?=\')|(["\\])')
 _STRUCTURE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]|,(?=\s*+(?:["\[{]|\Z))', re.DOTALL)
+_HUGE_REFERENCE = re.compile(r"&#[0-9]{100,};?")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -36,13 +37,18 @@ def read_loose_json(text: str) -> LooseJson:
     if start is None:
         return LooseJson([], "")
     text = text[start.start() :]
-    repairs: tuple[Callable[[str], str], ...] = (str, _without_slips, unescape, _with_quotes_escaped)
+    repairs: tuple[Callable[[str], str], ...] = (str, _without_slips, unescaped, _with_quotes_escaped)
     for repair in repairs:
         if not (found := _whole_values(repair(text))).unread:
             return found
     values, unread, _ = _whole_values(_without_slips(text))
     first_part, is_cut = _first_part(unread)
     return LooseJson([*values, *first_part], unread, is_cut)
+
+
+def unescaped(text: str) -> str:
+    """As `html.unescape`, which raises an error over a number of thousands of digits."""
+    return unescape(_HUGE_REFERENCE.sub("\ufffd", text))
 
 
 def _whole_values(text: str) -> LooseJson:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from html import unescape
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from mannerly.parse import urls
 from mannerly.parse.html import Page
+from mannerly.parse.loose_json import unescaped
 from mannerly.parse.maintext.declared import Declared, Item, types
 
 MAX_NAME_LENGTH = 80
@@ -121,7 +121,7 @@ def _is_at(page: Page, item: Item) -> bool:
 def _name(author: object, by_id: dict[str, Item]) -> str:
     if isinstance(author, dict):
         author = author.get("name") or by_id.get(str(author.get("@id")), {}).get("name")
-    return unescape(author) if isinstance(author, str) else ""
+    return unescaped(author) if isinstance(author, str) else ""
 
 
 def _marked(page: Page, selector: str) -> Iterator[LexborNode]:
