@@ -7,7 +7,7 @@ from packs.looking import all_but, titles_in
 
 import mannerly
 from mannerly.store import open_store
-from mannerly.store.packs import packer, places, states
+from mannerly.store.packs import choosing, packer, places, states
 from mannerly.store.packs.packer import Packer
 from support.commands import wait_for
 from support.sites import Reply, page, text
@@ -170,6 +170,16 @@ def test_a_pack_keeps_its_limit_unless_one_body_is_larger(either_store, noisy, c
         sql = "SELECT count(*) FROM pack JOIN pack_entry ON pack_id = id WHERE size > 10000 GROUP BY id"
         assert db.column(sql) == [1]
         assert not Packer(db).step()
+
+
+@sqlite_only
+def test_a_move_that_is_stopped_leaves_the_rest_waiting(either_store, noisy, crawl, cli, small_packs):
+    crawl(noisy.url)
+    written = []
+    with open_store() as db:
+        choosing.choose(db, "bodies")
+        Packer(db, written.append, lambda: bool(written)).flush()
+    assert "waiting to move: 8" in cli("bodies").err
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def packing(db: Database, settings: Settings, stop: Stop) -> Iterator[None]:
         thread.join(0.1)
     if not stop:
         with suppress(Locked):  # they are safe, and whoever holds the lock moves them
-            despite_outages(lambda: _finish(db), settings, stop)
+            despite_outages(lambda: _finish(db, stop), settings, stop)
 
 
 def _keep_up(store: Database, is_over: threading.Event) -> None:
@@ -58,8 +58,9 @@ def _keep_up(store: Database, is_over: threading.Event) -> None:
         db.close()
 
 
-def _finish(db: Database) -> None:
+def _finish(db: Database, stop: Stop) -> None:
     if entries.are_wanted(db):
         with db.connect_again() as own:
-            Packer(own).flush()
-            shrink(own)
+            Packer(own, is_stopped=lambda: bool(stop)).flush()
+            if not stop:
+                shrink(own)

@@ -25,9 +25,14 @@ POLL = 0.05
 
 
 class Packer:
-    def __init__(self, db: Database, on_pack: Callable[[int], object] = lambda _: None) -> None:
+    def __init__(
+        self,
+        db: Database,
+        on_pack: Callable[[int], object] = lambda _: None,
+        is_stopped: Callable[[], bool] = lambda: False,
+    ) -> None:
         """`db` is for this packer alone. `on_pack` gets each new pack's count of bodies."""
-        self._db, self._on_pack = db, on_pack
+        self._db, self._on_pack, self._is_stopped = db, on_pack, is_stopped
         self._unfinished: str | None = None
         self._damage: dict[int, Damaged] = {}
         if isinstance(db, Sqlite):
@@ -57,10 +62,11 @@ class Packer:
     def _until(self, is_done: Callable[[], bool], work: Callable[[], bool] = lambda: False) -> None:
         """Another packer is waited for as long as it gets on."""
         draft, since = None, time.monotonic()
-        while True:
+        while not self._is_stopped():
             self._tidy()
             if is_done():
-                return self._tidy()
+                self._tidy()
+                return
             if self._rewrite_one() or work():
                 continue
             if (other := states.live_draft(self._db)) != draft or not other:
