@@ -198,3 +198,19 @@ def test_a_plain_crawl_imports_nothing_of_it(spawn, site):
     ).finish()
     assert "mannerly.crawler.worker" in ran.err
     assert "mannerly.render" not in ran.err
+
+
+@pytest.mark.parametrize("how", [{"scroll": True}, {"click": ".renamed"}])
+def test_a_button_that_was_never_clicked_is_an_alarm(crawl, site, how):
+    site["/"] = app("show(['a', 'b'])", "<button onclick=\"show(['c'])\">Load more</button>")
+    [problem] = crawl(site.url, render=how, concurrency=1, **CARDS).problems
+    assert "render.click" in str(problem)
+
+
+def test_scripts_read_and_change_the_cookies_of_earlier_responses(crawl, site):
+    site["/"] = redirect("/next", headers={"Set-Cookie": "csrf=7; Path=/"})
+    site["/next"] = redirect("/last", headers={"Set-Cookie": "id=1; Path=/; HttpOnly"})
+    code = "show([document.cookie]); document.cookie = 'csrf=8; path=/';" + load("/api")
+    site["/last"], site["/api"] = app(code), lambda visit: json([visit.headers["Cookie"]])
+    crawl(site.url, **ONE_BROWSER, **CARDS)
+    assert names() == ["csrf=7", "csrf=8; id=1"]

@@ -234,3 +234,50 @@ def test_a_crashed_tab_costs_its_page_and_a_crashed_browser_nothing(stage, victi
     pid, stage.routes = stage.renderer._idle[0].browser._process.pid, {"/api": crash}
     rendered = stage.render(app(load("/api")))
     assert fault in rendered.fault if fault else b'card">a<' in rendered.body
+
+
+def test_a_pager_that_patches_its_rows_gives_them_all(stage):
+    card = "<div class=card><b></b><a href=/cart><img src=/cart.svg></a></div>"
+    code = """let p = 0; const draw = () => { forth.disabled = p == 2;
+              document.querySelectorAll('b').forEach((name, n) => name.textContent = 'Tea ' + (3 * p + n)) };
+              forth.onclick = () => { p++; draw() }; draw()"""
+    cards = stage.cards(app(code, card * 3 + "<button id=forth>Next</button>"), click="#forth")
+    assert cards == [f"Tea {n}" for n in range(9)]
+
+
+def test_an_item_whose_picture_loads_late_is_one_item(stage):
+    cards = "".join(f"<div class=card style=height:900px>{n}<img src=/blank.gif></div>" for n in range(6))
+    code = """const late = new IntersectionObserver(
+                  all => all.forEach(one => one.isIntersecting && (one.target.src = '/' + Math.random())));
+              document.querySelectorAll('img').forEach(image => late.observe(image))"""
+    assert stage.cards(app(code, cards)) == list("012345")
+    assert not stage.page.scrolls_on
+    assert stage.cards(app(code, cards), scroll=True) == list("012345")
+
+
+def test_a_placeholder_and_a_fallback_are_no_items(stage):
+    code = """show(['a']); more.onclick = () => { more.hidden = true; show(['Loading...']);
+              setTimeout(() => { app.lastChild.remove(); show(['b']) }, 800) }"""
+    rest = "<button id=more>More</button><noscript><p class=card>a</p></noscript>"
+    assert stage.cards(app(code, rest), click="#more") == ["a", "b"]
+
+
+def test_items_that_have_all_gone_are_put_back_where_they_stood(stage):
+    code = "app.innerHTML = '<ul><li>a<li>b</ul>'; forth.onclick = () => app.innerHTML = 'No more'"
+    page = stage.render(app(code, "<button id=forth>Next</button>"), items="#app > ul > li", click="#forth")
+    assert [node.text() for node in Page(page.body, "http://shop.test/").tree.css("#app > ul > li")] == [
+        "a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize(("outer", "inner"), [("a", "a"), ("p", "div"), ("button", "button")])
+def test_what_only_a_script_can_nest_stays_nested(stage, outer, inner):
+    code = f"""const card = app.appendChild(document.createElement('{outer}')); card.className = 'card';
+               card.append('a', Object.assign(document.createElement('{inner}'), {{textContent: 'b'}}), 'c')"""
+    assert stage.cards(app(code)) == ["abc"]
+
+
+def test_a_login_that_cuts_scrolling_short_is_a_fault(stage):
+    stage.routes["/api"] = Reply(status=401)
+    assert "401" in stage.render(app("show(['a']); onscroll = () => fetch('/api')"), scroll=True).fault

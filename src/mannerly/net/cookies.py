@@ -34,6 +34,7 @@ class _Cookie(NamedTuple):
     domain: str
     """Empty if it is for its origin alone."""
     is_secure: bool
+    is_http_only: bool
 
     def is_due(self, target: Target, now: float) -> bool:
         return (
@@ -42,6 +43,11 @@ class _Cookie(NamedTuple):
             and (target.scheme == "https" or not self.is_secure)
             and (self.host == target.host or not _public_suffixes().is_public(self.domain))
         )
+
+    @property
+    def line(self) -> str:
+        domain = self.domain and f"; Domain={self.domain}"
+        return f"{self.pair}; Path={self.path}{domain}" + "; Secure" * self.is_secure
 
     @property
     def weight(self) -> int:
@@ -74,14 +80,11 @@ class Jars:
         self._weight = 0
 
     def header(self, owner: Hashable, target: Target, now: float) -> str:
-        if not self._jars:
-            return ""
-        labels, due = target.host.split("."), list[_Cookie]()
-        for place in (_origin(target), *(".".join(labels[first:]) for first in range(len(labels)))):
-            if jar := self._jars.get((owner, place)):
-                self._jars.move_to_end((owner, place))
-                due += (cookie for cookie in jar.cookies.values() if cookie.is_due(target, now))
-        return "; ".join(cookie.pair for cookie in sorted(due, key=lambda cookie: -len(cookie.path)))
+        return "; ".join(cookie.pair for cookie in self._due(owner, target, now)) if self._jars else ""
+
+    def for_scripts(self, owner: Hashable, target: Target, now: float) -> list[str]:
+        """As Set-Cookie lines: those that a page at `target` may read."""
+        return [cookie.line for cookie in self._due(owner, target, now) if not cookie.is_http_only]
 
     def keep(self, owner: Hashable, target: Target, set_cookies: Iterable[str], now: float) -> None:
         for cookie in filter(None, (_parse(line, target, now) for line in set_cookies)):
@@ -94,6 +97,14 @@ class Jars:
                 self._weight += jar.weight
         while self._weight > MAX_ALL_JARS:
             self._weight -= self._jars.popitem(last=False)[1].weight
+
+    def _due(self, owner: Hashable, target: Target, now: float) -> list[_Cookie]:
+        labels, due = target.host.split("."), list[_Cookie]()
+        for place in (_origin(target), *(".".join(labels[first:]) for first in range(len(labels)))):
+            if jar := self._jars.get((owner, place)):
+                self._jars.move_to_end((owner, place))
+                due += (cookie for cookie in jar.cookies.values() if cookie.is_due(target, now))
+        return sorted(due, key=lambda cookie: -len(cookie.path))
 
 
 def _origin(target: Target) -> str:
@@ -108,10 +119,10 @@ def _public_suffixes() -> "PublicSuffixList":
     return PublicSuffixList()
 
 
-def joined(given: str, kept: str) -> str:
-    """Two Cookie headers as one. A browser has the same cookies as the jar, and none is sent twice."""
-    pairs = given.split("; ")
-    return "; ".join([given, *(pair for pair in kept.split("; ") if pair not in pairs)])
+def joined(given: str, kept: str, *, is_from_browser: bool) -> str:
+    """Two Cookie headers as one. A page's script may have changed a cookie since the jar saw it."""
+    names = {pair.partition("=")[0] for pair in given.split("; ")} if is_from_browser else ()
+    return "; ".join([given, *(pair for pair in kept.split("; ") if pair.partition("=")[0] not in names)])
 
 
 def _parse(line: str, target: Target, now: float) -> _Cookie | None:
@@ -136,7 +147,9 @@ def _parse(line: str, target: Target, now: float) -> _Cookie | None:
     if _ADDRESS.fullmatch(target.host):  # §5.1.3: an address is in no domain
         domain = ""
     pair = f"{name}={value}" if name else value
-    return _Cookie(name, path, pair, expires, target.host, domain, "secure" in attributes)
+    return _Cookie(
+        name, path, pair, expires, target.host, domain, "secure" in attributes, "httponly" in attributes
+    )
 
 
 def _date(text: str) -> float:

@@ -31,6 +31,8 @@ class Request:
     """Given a 2xx response's Content-Type. False leaves the body unread."""
     jar: Hashable | None = None
     """Whose cookies to send and keep."""
+    is_from_browser: bool = False
+    """Then its own cookies replace the jar's of the same names."""
     region: str | None = None
     egress: str | None = None
     """The proxy that the budget sticks to."""
@@ -62,5 +64,8 @@ class Transport(Protocol):
 
     def proxy_wait(self, region: str | None, url: str | None = None) -> float:
         """Seconds until a request for this region has a proxy to try; 0.0 if it has one now."""
+
+    def script_cookies(self, jar: Hashable, url: str) -> list[str]:
+        """As Set-Cookie lines: the cookies that a page at `url` may read."""
 
     def proxies(self) -> list[ProxyHealth]: ...

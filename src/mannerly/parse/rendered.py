@@ -6,6 +6,8 @@ LACK = "Mannerly-Render-Lack"
 """A header: what was denied or missing. It matters only if the page shows nothing."""
 MORE = "Mannerly-Render-More"
 """A header: scrolling, which the job does not ask for, brings more items."""
+CLICKED = "Mannerly-Render-Clicked"
+"""A header: `click` matched, and was clicked until nothing new came."""
 FAULT = "Mannerly-Render-Fault"
 """A header: why the page is not whole."""
 

@@ -21,7 +21,7 @@ Send = Callable[[Call], Awaitable[Response]]
 _OF_THE_SHELL = (
     *("ETag", "Last-Modified"),  # a shell that is unchanged may show other data
     *("Content-Length", "Content-Encoding", "Content-MD5", "Content-Digest", "Repr-Digest", "Digest"),
-    *(rendered.LACK, rendered.FAULT, rendered.MORE),
+    *(rendered.LACK, rendered.FAULT, rendered.MORE, rendered.CLICKED),
 )
 
 
@@ -31,6 +31,11 @@ class Draft(NamedTuple):
     url: str
     headers: Headers
     body: bytes
+
+    def with_cookies(self, lines: list[str]) -> "Draft":
+        """Those that earlier responses set, since the browser begins each page with none."""
+        earlier = [("Set-Cookie", line) for line in lines]
+        return self._replace(headers=CIMultiDict([*earlier, *self.headers.items()]))
 
 
 class Order(NamedTuple):
@@ -64,6 +69,7 @@ class Rendered:
     """Where a script sent the browser instead."""
     fault: str | None = None
     lack: str | None = None
+    was_clicked: bool = False
     scrolls_on: bool = False
     """Scrolling would bring more items."""
     data: list[tuple[Call, Response]] = field(default_factory=list)
@@ -93,6 +99,7 @@ def headers_for(page: Rendered, draft: Draft) -> Headers:
         rendered.LACK: page.lack,
         rendered.FAULT: page.fault,
         rendered.MORE: page.scrolls_on and "scroll",
+        rendered.CLICKED: page.was_clicked and "yes",
     }
     headers.extend((name, note) for name, note in notes.items() if note)
     return headers

@@ -2,6 +2,8 @@
 globalThis.probe = (() => {
   const UNSEEN = new Set(["SCRIPT", "STYLE", "NOSCRIPT", "TEMPLATE"]);
   const LOADING = /^\s*(loading|please wait)\W*$/i;
+  const PLACEHOLDER = '[aria-busy="true"], [class*="skeleton" i], [class*="shimmer" i]';
+  const BLOCKS = "p, div, section, article, header, footer, figure, blockquote, pre, table, ul, ol, li, dl, h1, h2, h3, h4, h5, h6";
   const inert = document.implementation.createHTMLDocument("");
 
   /** The document and every shadow root in it. */
@@ -38,14 +40,42 @@ globalThis.probe = (() => {
     return copy;
   }
 
-  const items = new Map(); // by content, in the order of their coming: the element, and a copy
+  const items = new Map(); // by content, in the order of their coming: the element, where it stood, and a copy
   const seen = new Set(); // every text so far
 
-  function contentOf(element) {
-    const links = [element, ...element.querySelectorAll("a, img")];
-    const targets = links.map((link) => link.getAttribute("href") ?? link.getAttribute("src") ?? "");
-    return [(element.shadowRoot ?? element).textContent.trim(), ...targets.filter(Boolean)].join("\n");
+  /** `says` is its text and links, and `content` has its pictures too. */
+  function describe(element) {
+    const values = (selector, read) => [element, ...element.querySelectorAll(selector)].map(read).filter(Boolean);
+    const text = (element.shadowRoot ?? element).textContent.trim();
+    const links = values("a", (link) => link.getAttribute("href"));
+    const pictures = values("img", (image) => image.getAttribute("data-src") ?? image.getAttribute("src"));
+    const says = [text, ...links].join("\n").trim();
+    const isPlaceholder = LOADING.test(text) || element.matches(PLACEHOLDER);
+    return { element, links, says, content: isPlaceholder ? "" : [says, ...pictures].join("\n").trim() };
   }
+
+  /** Whether an element's item has only changed, or the element has been used again for another item. */
+  function isEdit(before, after, counts) {
+    const isAddedTo = (part) => {
+      const words = new Set(after[part].split(/\s+/));
+      return before[part].split(/\s+/).every((word) => words.has(word));
+    };
+    const isOwn = (mark) => counts.get(mark) === 1;
+    const hasOwnLink = items.size > 1 && before.links.some((link) => isOwn(link) && after.links.includes(link));
+    return hasOwnLink || isAddedTo(before.says && isOwn(before.says) ? "says" : "content");
+  }
+
+  /** How many of the items have each link, and each text with its links. */
+  function countMarks() {
+    const counts = new Map();
+    for (const { says, links } of items.values()) {
+      for (const mark of new Set([says, ...links])) counts.set(mark, (counts.get(mark) ?? 0) + 1);
+    }
+    return counts;
+  }
+
+  const parentOf = (element) => element.parentElement ?? element.parentNode?.host;
+  const ancestors = (element) => (parentOf(element) ? [parentOf(element), ...ancestors(parentOf(element))] : []);
 
   function select(selector) {
     try {
@@ -57,14 +87,29 @@ globalThis.probe = (() => {
 
   /** Put back the items that a click or a scroll has taken off the page. */
   function restore(selector, copies) {
-    const shown = new Map(select(selector).map((element) => [contentOf(element), element]));
+    const shown = new Map(select(selector).map((element) => [describe(element).content, element]));
+    shown.delete("");
     let last = null;
     const first = copies.get(shown.values().next().value);
-    for (const [content, { copy }] of items) {
+    for (const [content, { copy, above }] of items) {
       const present = copies.get(shown.get(content));
-      if (!present) last ? last.after(copy) : first ? first.before(copy) : copies.get(document.body).append(copy);
+      if (!present) last ? last.after(copy) : first ? first.before(copy) : holder(above, copies).append(copy);
       last = present ?? copy;
     }
+  }
+
+  /** The copy of an item's parent. Those of its ancestors that are gone are put back, since selectors name them. */
+  function holder([parent, ...above], copies) {
+    if (!parent) return copies.get(document.body);
+    if (!copies.has(parent)) copies.set(parent, holder(above, copies).appendChild(inert.importNode(parent, false)));
+    return copies.get(parent);
+  }
+
+  /** What only a script can nest, such as a link in a link, and a parser would move out again. */
+  function misnested(root) {
+    const inParagraph = [...root.querySelectorAll(`p :is(${BLOCKS})`)];
+    const outermost = inParagraph.filter((block) => block.parentElement.closest(BLOCKS).matches("p"));
+    return [...root.querySelectorAll("a a, button button"), ...outermost];
   }
 
   function scrollers() {
@@ -90,19 +135,20 @@ globalThis.probe = (() => {
 
     /** Remember what is shown. Gives how much has been seen, and how much of that is lost for good. */
     remember(selector) {
-      const shown = select(selector);
-      const earlier = new Map([...items].map(([content, item]) => [item.element, content]));
-      const contents = shown.map(contentOf);
-      const present = new Set(contents);
-      // An element whose content is wholly new has been used again for another item. Others have only changed.
-      shown.forEach((element, at) => {
-        const before = earlier.get(element);
-        if (before !== undefined && !present.has(before) && isEdit(before, contents[at])) items.delete(before);
+      const shown = select(selector).map(describe).filter(({ content }) => content);
+      const earlier = new Map([...items.values()].map((item) => [item.element, item]));
+      const [present, counts] = [new Set(shown.map(({ content }) => content)), countMarks()];
+      const edited = shown.filter((item) => {
+        const before = earlier.get(item.element);
+        return before && !present.has(before.content) && isEdit(before, item, counts);
       });
-      shown.forEach((element, at) => {
-        if (items.has(contents[at])) items.get(contents[at]).element = element;
-        else if (contents[at]) items.set(contents[at], { element, copy: flat(element) });
-      });
+      const changes = new Map(edited.map((item) => [earlier.get(item.element), item]));
+      const kept = [...items.values()].map((item) => changes.get(item) ?? item);
+      items.clear();
+      for (const item of [...kept, ...shown]) {
+        const copy = items.get(item.content)?.copy ?? item.copy ?? flat(item.element);
+        items.set(item.content, { ...item, copy, above: item.above ?? ancestors(item.element) });
+      }
       const now = new Set(texts().map((node) => node.data.trim()));
       for (const text of now) seen.add(text);
       return { items: items.size, texts: seen.size, shown: now.size };
@@ -136,21 +182,20 @@ globalThis.probe = (() => {
     html(url, selector, most) {
       let root = document.documentElement;
       const hasMoved = location.href.split("#")[0] !== url && !document.querySelector("base[href]");
-      if (root && (hasMoved || items.size || roots().length > 1)) {
+      for (const fallback of all("noscript")) fallback.remove(); // a parser would take its text for elements
+      if (root && (hasMoved || items.size || roots().length > 1 || misnested(root).length)) {
         const copies = new Map();
         root = flat(root, copies);
         restore(selector, copies);
+        for (const inner of misnested(root)) {
+          const boundary = inert.createElement("applet"); // a parser closes nothing across it
+          inner.replaceWith(boundary);
+          boundary.append(inner);
+        }
         if (hasMoved) root.querySelector("head")?.prepend(Object.assign(inert.createElement("base"), { href: location.href }));
       }
       const html = root?.outerHTML ?? "";
       return html.length > most ? null : html.toWellFormed();
     },
   };
-
-  /** Whether an item has only been added to, or still has the same last link. */
-  function isEdit(before, after) {
-    const [old, words] = [before, after].map((text) => text.split(/\s+/));
-    const kept = new Set(words);
-    return old.every((word) => kept.has(word)) || (before.includes("\n") && old.at(-1) === words.at(-1));
-  }
 })();

@@ -91,6 +91,7 @@ def is_failure(
     if isinstance(outcome, Denied) or not (is_own or use is Use.DATA):
         return False
     if isinstance(outcome, int):
-        return outcome >= 500 or outcome in (408, 429) or (outcome == 403 and is_own and has_moved)
+        is_cut_off = outcome in (401, 403) and has_moved and (is_own or has_served)
+        return outcome >= 500 or outcome in (408, 429) or is_cut_off
     was_asked = isinstance(outcome, Deferred) or (isinstance(outcome, Unreachable) and outcome.timed_out)
     return is_own or has_served or was_asked

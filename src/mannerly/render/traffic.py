@@ -117,7 +117,8 @@ class Traffic:
                 self._note(error.url, use, error)
         else:
             _fulfil(devtools, event["requestId"], response)
-            self._served.add(urls.origin(call.url))
+            if (response.status or 0) < 400:
+                self._served.add(urls.origin(call.url))
             if matters and (response.status or 0) >= 400:
                 self._note(call.shown_url, use, response.status or 0)
             elif matters and use is Use.DATA and len(self.page.data) < MOST_DATA_KEPT:

@@ -137,6 +137,7 @@ class Visit:
                 break
             if has_clicked:
                 clicks, in_vain = clicks + 1, in_vain + (not has_news)
+                self._page.was_clicked = True
             else:
                 scrolls += 1
             if clicks > MOST_CLICKS or scrolls > MOST_SCROLLS:

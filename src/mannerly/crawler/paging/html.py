@@ -78,7 +78,7 @@ class HtmlPager(Pager):
         seen = self._task.trail.items + len(found.items or ()) if is_from_start else None
         how = self._source.render if page.is_rendered else None
         signs = [] if found.has_more else pagers.signs_of_more(page, seen)
-        if how and (how.click or how.scroll) and rendered.LACK not in self._headers:
+        if how and rendered.CLICKED in self._headers and rendered.LACK not in self._headers:
             signs = [sign for sign in signs if sign.kind != "button"]  # it stays when no more comes
         if signs:
             what = "has the button" if signs[0].kind == "button" else "says"

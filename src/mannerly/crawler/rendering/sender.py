@@ -81,7 +81,7 @@ class RenderingSender(CrawlSender):
             request.headers = plan.signer.request_headers(call.url, time.time()) if plan.signer else {}
         ours = {name.lower() for name in request.headers}
         request.headers |= {name: value for name, value in call.headers.items() if name.lower() not in ours}
-        request.body, request.wants = call.body, None
+        request.body, request.wants, request.is_from_browser = call.body, None, True
         request.jar = request.jar if call.keeps_cookies else None
         request.may_be_private = call.named
         return request

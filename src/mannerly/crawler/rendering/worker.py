@@ -123,6 +123,8 @@ class RenderingCrawler(Crawler):
         source = plan.sources[ticket.task.source_id]
         order = Order.of(source, is_start=ticket.task.role is Role.START, named=bool(ticket.lane.named))
         send = partial(self._parts.send, ticket)
+        cookies = self._sender.transport.script_cookies(ticket.lane.id, ticket.task.url)
+        draft = draft.with_cookies(cookies)
         try:
             page = await self._renderer.render(draft, order, send, self._cache_of(source.id))
         except SiteIsClosed as closed:

@@ -7,7 +7,7 @@ its libraries is a MachineError.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Hashable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from typing import Self
 
@@ -120,6 +120,9 @@ class HttpTransport:
                 return self._pool.wait(region, now, Target.of(url))
         return wait
 
+    def script_cookies(self, jar: Hashable, url: str) -> list[str]:
+        return self._jars.for_scripts(jar, Target.of(url), time.time())
+
     def proxies(self) -> list[ProxyHealth]:
         return self._pool.health()
 
@@ -174,7 +177,10 @@ class HttpTransport:
         if request.headers:
             headers.update(sendable(request.headers))
         if request.jar is not None and (cookies := self._jars.header(request.jar, target, time.time())):
-            headers["Cookie"] = joined(headers["Cookie"], cookies) if "Cookie" in headers else cookies
+            given = headers.get("Cookie")
+            headers["Cookie"] = (
+                joined(given, cookies, is_from_browser=request.is_from_browser) if given else cookies
+            )
         return headers
 
     async def _chunks(self, incoming: IncomingResponse | None) -> AsyncIterator[bytes]:
