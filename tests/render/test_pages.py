@@ -68,6 +68,19 @@ def test_a_page_that_never_rests_is_taken_as_it_is(stage):
     assert len(stage.calls) <= 11
 
 
+def test_a_page_that_loads_on_by_itself_is_waited_for_but_not_for_ever(stage):
+    code = f"{MORE}.then(show); setInterval(more, 3000)"
+    stage.routes = {"/api": numbers(8)}
+    assert stage.cards(app(f"show(['Tea']); {code}")) == ["Tea", *teas(9)]
+    stage.routes = {"/api": numbers(999)}
+    assert "still loading more" in stage.render(app(code)).fault
+
+
+def test_a_clock_is_nothing_new(stage):
+    code = "show(['a']); setInterval(() => clock.textContent = Date.now(), 1000)"
+    assert stage.cards(app(code, "<p id=clock>0</p><button>More</button>"), items="", click="button") == ["a"]
+
+
 def test_a_page_that_says_it_is_loading_gets_real_time(stage):
     code = """const keys = {name: 'PBKDF2', hash: 'SHA-256', salt: new Uint8Array(8), iterations: 1e5};
         crypto.subtle.importKey('raw', keys.salt, 'PBKDF2', false, ['deriveBits'])

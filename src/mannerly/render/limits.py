@@ -9,4 +9,4 @@ MOST_SCROLLS = 500
 MOST_BROWSERS = 4
 """In one process. Each renders one page at a time."""
 LONGEST_WAIT = 60.0
-"""Seconds on the page's clock, for `wait_for`."""
+"""Seconds on the page's clock, for `wait_for`, and for a page that goes on loading."""

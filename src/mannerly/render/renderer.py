@@ -17,6 +17,7 @@ WATCH_EVERY = 0.5
 CLEARING_TIME = 5.0
 PAGES_PER_BROWSER = 200
 """Then it is replaced, so that its memory stays level."""
+WEIGH_EVERY = 10
 
 
 class Renderer:
@@ -45,7 +46,7 @@ class Renderer:
         tab = await self._tab()
         try:
             await self._watch(tab, traffic, Visit(tab, draft.url, order, traffic))
-            if tab.pages < PAGES_PER_BROWSER:
+            if not _is_worn(tab):
                 with suppress(TimeoutError, BrowserGone, CommandFailed):
                     await asyncio.wait_for(tab.rest(), CLEARING_TIME)
                     self._idle.append(tab)
@@ -82,3 +83,9 @@ class Renderer:
             traffic.end()
             running.cancel()
             await asyncio.gather(running, traffic.ended, return_exceptions=True)
+
+
+def _is_worn(tab: Tab) -> bool:
+    """What earlier pages have left must not count against a later one."""
+    is_heavy = tab.pages % WEIGH_EVERY == 0 and tab.browser.memory() > MOST_MEMORY / 2
+    return is_heavy or tab.pages >= PAGES_PER_BROWSER

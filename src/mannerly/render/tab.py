@@ -33,11 +33,8 @@ class Tab:
         self._traffic: Traffic | None = None
         self._url, self._world = "", 0
         self._workers: set[str] = set()
-        self._is_spent, self._is_shown, self._has_had_worker = (
-            asyncio.Event(),
-            asyncio.Event(),
-            asyncio.Event(),
-        )
+        self._has_had_worker = asyncio.Event()
+        self._is_spent, self._is_shown = asyncio.Event(), asyncio.Event()
         self._devtools.listeners |= {BROWSER: self._hear, session: self._hear}
 
     @classmethod
@@ -90,9 +87,8 @@ class Tab:
         """Call a function of probe.js, in a world that the page's scripts cannot reach."""
         call = f"probe.{function}(...{json.dumps(arguments)})"
         if not self._world:
-            self._world = (await self._ask("Page.createIsolatedWorld", frameId=self._frame))[
-                "executionContextId"
-            ]
+            made = await self._ask("Page.createIsolatedWorld", frameId=self._frame)
+            self._world = made["executionContextId"]
             call = f"{_SCRIPTS['probe']}\n{call}"
         reply = await self._ask(
             "Runtime.evaluate", expression=call, contextId=self._world, returnByValue=True

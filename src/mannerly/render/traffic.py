@@ -39,7 +39,7 @@ class Traffic:
         self.paths: set[str] = set()
         """Of the URLs asked for. A page that polls adds none."""
         self._draft, self._order, self._send, self._cache = draft, order, send, cache
-        self._has_draft, self._count = False, 0
+        self.count, self._has_draft = 0, False
         self._open: set[asyncio.Task[None]] = set()
         self._waited, self._waiting_since = 0.0, 0.0
         self._served: set[str] = set()
@@ -73,8 +73,8 @@ class Traffic:
             refuse(devtools, request_id)
             self._leave_for(event["request"])
         else:
-            self._count += 1
-            if self._count > (most := MOST_REQUESTS + REQUESTS_PER_MOVE * self.moves):
+            self.count += 1
+            if self.count > (most := MOST_REQUESTS + REQUESTS_PER_MOVE * self.moves):
                 self.end(RenderFault(f"it made more than {most:,} requests"))
                 return
             if not self._open:

@@ -16,12 +16,13 @@ LONGEST_STEP = 2.0
 QUIET = 5.0
 """A page has settled when nothing has changed for so long."""
 LONGEST_SETTLING = 20.0
-"""One that never stops changing, as with a ticker, is then taken as it is."""
+"""One that never stops changing is then taken as it is, unless its requests still add to it."""
 BRIEF_QUIET = 0.2
 REAL_SHARE = 0.05
 """While a page is not ready, so much of its time really passes, for work such as compiling or decrypting."""
 LONGEST_NOTICE = 200
 """Characters on a page that only says where it goes next."""
+TICKING_TEXTS = 2
 FEW_TEXTS = 5
 """So many may vanish with a click: the button's label, a count."""
 
@@ -87,20 +88,27 @@ class Visit:
             self._page.fault = self._page.fault or why + cause
 
     async def _settle(self, quiet: float, *, is_loading: bool = False) -> None:
-        spent, still, paths = 0.0, 0.0, len(self._traffic.paths)
+        traffic, spent, still, fed_at = self._traffic, 0.0, 0.0, 0.0
         while True:
+            before, paths, requests = self._look, len(traffic.paths), traffic.count
             step = min(max(2 * still, FIRST_STEP), LONGEST_STEP)
-            look = await self._step(step)
-            is_same = look == self._look and paths == len(self._traffic.paths)
-            self._look, paths = look, len(self._traffic.paths)
-            spent, still = spent + step, still + step if is_same else 0.0
+            self._look = look = await self._step(step)
+            spent += step
+            still = still + step if look == before and paths == len(traffic.paths) else 0.0
+            if look.elements > before.elements and traffic.count > requests:
+                fed_at = spent
             if is_loading and self._is_leaving(spent):
                 return
-            if is_loading and (look.is_busy or not look.has_awaited):
-                if spent >= (LONGEST_SETTLING if look.has_awaited else LONGEST_WAIT):
+            is_awaited = is_loading and not look.has_awaited
+            if spent >= LONGEST_SETTLING:
+                is_fed = spent - fed_at < QUIET
+                if spent >= LONGEST_WAIT and is_fed:
+                    self._page.fault = f"it was still loading more after {LONGEST_WAIT:g} s on its clock"
+                if spent >= LONGEST_WAIT or not (is_fed or is_awaited):
                     return
+            elif is_awaited or (is_loading and look.is_busy):
                 await asyncio.sleep(step * REAL_SHARE if still else 0)
-            elif still >= quiet or spent >= LONGEST_SETTLING:
+            elif still >= quiet:
                 return
 
     async def _step(self, seconds: float) -> _Look:
@@ -144,11 +152,14 @@ class Visit:
                 moves = f"{MOST_CLICKS} clicks" if has_clicked else f"{MOST_SCROLLS} scrolls"
                 self._page.fault = f"more still came after {moves}; collect its API instead"
         items, texts, shown = self._seen
-        if not items and texts - shown > max(FEW_TEXTS + 2 * self._traffic.moves, shown / 4):
+        if not items and texts - shown > max(FEW_TEXTS + TICKING_TEXTS * self._traffic.moves, shown / 4):
             why = "it drops what it has shown as more comes; name its items with `each` or `follow`"
             self._page.fault = self._page.fault or why
 
     async def _has_news(self) -> bool:
-        """New items if the job names them, and else any new text."""
-        before, self._seen = self._seen, _Seen(**await self._tab.probe("remember", self._order.items))
-        return self._seen.items > before.items if before.items else self._seen.texts > before.texts
+        """New items if the job names them, and else more new text than a clock gives."""
+        before, now = self._seen, _Seen(**await self._tab.probe("remember", self._order.items))
+        self._seen = now
+        if before.items:
+            return now.items > before.items
+        return now.texts > before.texts + (0 if now.shown > before.shown else TICKING_TEXTS)
