@@ -394,3 +394,11 @@ def test_a_download_that_robots_txt_bars_needs_a_permission_and_says_so(site, re
     site["/warc.paths"], site["/a.warc.gz"] = text("a.warc.gz"), Reply(warc("a"))
     assert "`permission`" in str(read(start=f"{site.url}/warc.paths").problems[0])
     assert read(start=f"{site.url}/warc.paths", permission="The publisher invites downloads").rows == 1
+
+
+def test_a_revisit_record_may_bring_back_a_version_that_was_replaced(either_store, read, monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_RECORDS", 2)
+    refers = "WARC-Refers-To-Target-URI: http://a.test/a\r\nWARC-Refers-To-Date: 2024-05-01T10:00:00Z\r\n"
+    again = exchange("revisit", "a", HEAD, 1, day=3, more=refers)
+    read(record("a", "Open") + record("a", "Closed", day=2) + again)
+    assert titles() == ["Open"]

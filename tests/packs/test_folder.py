@@ -154,7 +154,8 @@ def test_half_a_copy_and_the_place_of_another_store_are_refused(packed, cli):
 def test_a_copy_takes_the_packs_over(packed, either_store, postgres, noisy, cli):
     before, url = rows(), postgres.new_database()
     assert cli("copy", either_store, url).code == 0
-    assert "now owns its packs" in cli("forget").err
+    for command in (("bodies", "other"), ("copy", either_store, postgres.new_database()), ("forget",)):
+        assert "owns its packs" in cli(*command).err
     assert list(mannerly.rows(store=url)) == before
     assert cli("takedown", f"{noisy.url}/p/3", "--reason", "case 1", "--store", url).code == 0
     assert titles_in(packed) == all_but(3)
@@ -198,3 +199,29 @@ def test_a_bad_place_is_refused_unquoted_and_not_stored(cli, place):
     assert (ran.code, "hunter2" in ran.err) == (2, False)
     with open_store() as db:
         assert not db.rows("SELECT url FROM pack_place")
+
+
+@sqlite_only
+def test_a_copy_of_the_file_may_not_change_the_packs_until_it_takes_them_over(packed, either_store, cli):
+    shutil.copy(either_store, "scratch.db")
+    assert "owns its packs" in cli("forget", "--store", "scratch.db").err
+    assert titles_in(packed) == all_but()
+    Path(either_store).replace("renamed.db")
+    assert cli("bodies", "bodies", "--take-over", "--store", "renamed.db").code == 0
+    assert (cli("forget", "--store", "renamed.db").code, list(packed.glob("*.pack"))) == (0, [])
+
+
+@sqlite_only
+def test_a_pack_that_the_store_does_not_know_is_named(packed, noisy, cli):
+    shutil.copy(next(packed.glob("*.pack")), packed / "stray.pack")
+    for command in (("takedown", f"{noisy.url}/p/3", "--reason", "case 1"), ("bodies", "--check")):
+        ran = cli(*command)
+        assert (ran.code, "stray.pack" in ran.out + ran.err) == (1, True)
+
+
+@sqlite_only
+def test_packs_without_their_marker_are_refused_and_a_link_is_no_copy(packed, cli):
+    (Path(shutil.copytree(packed, "bare")) / places.MARKER).unlink()
+    assert places.MARKER in cli("bodies", "bare", "--drop-damaged").err
+    packed.symlink_to(packed.rename("large").absolute())
+    assert "Delete" not in cli("bodies", "large").err

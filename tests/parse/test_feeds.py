@@ -3,6 +3,7 @@ import json
 import pytest
 
 from mannerly.parse.entries import Entry
+from mannerly.parse.feed_terms import terms_of_entries
 from mannerly.parse.feeds import Feed, read_feed
 
 BLOG = "https://a.example/blog/"
@@ -141,3 +142,15 @@ def test_a_bare_quote_in_a_json_feed_loses_nothing():
 )
 def test_a_feed_names_its_next_page(body):
     assert feed(body) == Feed(next_url=BLOG + "feed?p=2")
+
+
+@pytest.mark.parametrize(
+    ("file", "element"),
+    [("photo.jpg", ""), ("sound", '<link rel="enclosure" href="https://a.example/sound"/>')],
+)
+def test_the_terms_of_an_entrys_file_do_not_replace_the_feeds(file, element):
+    feed = f"""<feed xmlns:rsl="https://rslstandard.org/rsl"><rsl:content url="/">of the feed</rsl:content>
+        <entry>{element}<rsl:content url="https://a.example/{file}">of the file</rsl:content>
+        </entry></feed>"""
+    [terms] = terms_of_entries(feed, 1)
+    assert (b"of the feed" in terms, b"of the file" in terms) == (True, False)

@@ -21,6 +21,9 @@ def bodies(
     drop_damaged: Annotated[
         bool, switch("--drop-damaged", "Check, and queue again the pages whose bodies are lost.")
     ] = False,
+    take_over: Annotated[
+        bool, switch("--take-over", "Own the packs at PLACE, now that the store that did is gone.")
+    ] = False,
     store: Store = None,
 ) -> None:
     """Keep pages' bodies in a folder or an S3 bucket.
@@ -37,7 +40,9 @@ def bodies(
     from mannerly.store.packs import choosing
 
     with open_store(store, create=place is not None) as db:
-        if place is not None and (former := choosing.choose(db, place, may_lack_packs=drop_damaged)):
+        if place is not None and (
+            former := choosing.choose(db, place, may_lack_packs=drop_damaged, takes_over=take_over)
+        ):
             terminal.say(f"Found the packs from {former}. Delete any copy there: no takedown reaches it.")
         choosing.require_place(db)
         if check or drop_damaged:
@@ -79,6 +84,7 @@ def _check(db: "Database", drops: bool) -> None:
         terminal.say(f"Dropped {_bodies(len(lost))}. The next crawl fetches {pages} again.")
     else:
         raise StoreError(f"{_bodies(len(lost))} cannot be read. {damaged.ADVICE}")
+    checking.require_no_strays(db)
 
 
 def _describe(db: "Database") -> None:

@@ -13,4 +13,6 @@ def proxy_pool(exits: Sequence[ProxyConfig]) -> Pool:
     if not of_system:
         return Pool(exits, os.environ)
     as_variables = {f"{scheme.upper()}_PROXY": url for scheme, url in of_system}
+    if socks := as_variables.pop("SOCKS_PROXY", None):  # macOS gives it with http://
+        as_variables["ALL_PROXY"] = f"socks5h://{socks.rpartition('://')[2]}"
     return Pool(exits, {**os.environ, **as_variables}, lru_cache(4096)(urllib.request.proxy_bypass))

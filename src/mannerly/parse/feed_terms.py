@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mannerly.parse.media import download_type
 from mannerly.parse.xml_repair import root_of
 
 if TYPE_CHECKING:
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 _NAMESPACE = "https://rslstandard.org/rsl"
 _CONTENT = f"{{{_NAMESPACE}}}content"
+_MEDIA = "{http://search.yahoo.com/mrss/}content"
 
 
 def terms_of_entries(feed: str, count: int) -> list[bytes]:
@@ -27,9 +29,15 @@ def terms_of_entries(feed: str, count: int) -> list[bytes]:
 
 
 def _of_page(entry: "Element") -> list["Element"]:
-    """Those that are not for an enclosure. They hold however the entry spells its link."""
-    enclosures = {one.get("url") for one in entry.iterfind("{*}enclosure")}
-    contents = [one for one in entry.iterfind(_CONTENT) if one.get("url", "") not in enclosures]
+    """Those that are not for a picture or another file. They hold however the entry spells its link."""
+    files = {one.get("url") for one in entry.iter("{*}enclosure", _MEDIA, "{*}thumbnail")}
+    files |= {one.get("href") for one in entry.iterfind("{*}link[@rel='enclosure']")}
+    links = {(one.get("href") or one.text or "").strip() for one in entry.iterfind("{*}link")} - files
+    contents = [
+        one
+        for one in entry.iterfind(_CONTENT)
+        if (url := one.get("url", "")) in links or not (url in files or download_type(url))
+    ]
     for content in contents:
         content.set("url", "")
     return contents

@@ -13,7 +13,7 @@ from mannerly.errors import StoreError, UsageError
 from mannerly.store import workers
 from mannerly.store.database import Database, Row, storable
 from mannerly.store.opening import is_postgres, open_store
-from mannerly.store.packs import choosing
+from mannerly.store.packs import choosing, ownership
 
 if TYPE_CHECKING:
     from mannerly.store.postgres import Postgres
@@ -59,6 +59,7 @@ def copy_store(file: str, url: str, tell: Callable[[str, int], None]) -> str:
 def _copy(source: Database, target: "Postgres", tell: Callable[[str, int], None]) -> None:
     with source.transaction(exclusive=True) as now, target.transaction(exclusive=True):
         _require_quiet(source, now)
+        ownership.require(source)
         tables = _parents_first(target)
         if any(target.row(f"SELECT 1 FROM {table} LIMIT 1") for table in tables if table != _OWN_TABLE):
             raise UsageError(

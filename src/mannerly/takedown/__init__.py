@@ -9,7 +9,7 @@ from mannerly.rules.takedowns import Takedown, Takedowns, pattern_of
 from mannerly.store import Database, deliveries, takedowns
 from mannerly.store.database import storable
 from mannerly.store.deliveries import Delivery
-from mannerly.store.packs import entries, packer
+from mannerly.store.packs import checking, entries, packer
 from mannerly.store.scrub import scrub
 from mannerly.store.takedowns import Covered
 from mannerly.store.unit import transaction
@@ -84,6 +84,7 @@ def take_down(db: Database, what: str, reason: str) -> Receipt:
 def _purge_packs(db: Database, receipt: Receipt) -> None:
     try:
         packer.purge(db)
+        checking.require_no_strays(db)
     except StoreError as error:
         receipt.remains.append("The packs of bodies, until the takedown is run again.")
         receipt.trouble = receipt.trouble or str(error)

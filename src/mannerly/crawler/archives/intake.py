@@ -128,6 +128,10 @@ class Intake:
                 if entry:
                     entry = self._with_original(entry, in_batch) if entry.revisit else entry
                     entry = unless_taken_down(db, self._plan.takedowns, entry)
+                    if entry.capture and (earlier := best_by_key.get(entry.key)) and earlier.capture:
+                        self._write(unit, best_by_key, known)  # a later revisit record may repeat that one
+                        known |= archives.archived_states(db, self._source.id, best_by_key)
+                        unit, best_by_key = UnitOfWork(db, self._plan.stored.id, now), {}
                     self._keep_if_best(entry, known.get(entry.key), best_by_key, limits)
                 taken += 1
                 archive.read_to, archive.outside = resume_at, archive.outside + (entry is None)

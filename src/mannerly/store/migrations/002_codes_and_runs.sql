@@ -102,7 +102,7 @@ CREATE TABLE pack_place (
     token text NOT NULL UNIQUE -- which its marker file holds
 );
 ALTER TABLE mannerly ADD COLUMN place_id bigint; -- where new packs go; NULL while bodies stay in the database
-ALTER TABLE mannerly ADD COLUMN packs_owner text; -- the copy of this store that has taken them over
+ALTER TABLE mannerly ADD COLUMN packs_owner text; -- the one store that may change the packs
 
 -- One file of bodies. Its row is committed before the file is written, and deleted after the file is.
 CREATE TABLE pack (

@@ -63,7 +63,8 @@ class Bucket(Place):
 
     def sizes(self) -> dict[str, int]:
         with self._explaining():
-            return {one["path"]: one["size"] for chunk in self._store.list() for one in chunk}
+            files = self._store.list_with_delimiter()["objects"]
+        return {one["path"]: one["size"] for one in files if one["path"].endswith(".pack")}
 
     def _range(self, file: str, start: int, end: int) -> memoryview:
         try:

@@ -1,12 +1,13 @@
 """Give a store its place for packs, follow one that has moved, and say what it holds."""
 
+import os
 import secrets
 from typing import NamedTuple
 
 from mannerly.errors import StoreError, UsageError
 from mannerly.store import jobs
 from mannerly.store.database import Database
-from mannerly.store.packs import entries, places
+from mannerly.store.packs import entries, ownership, places
 from mannerly.store.packs.places import Place
 
 _CURRENT = "SELECT url, token FROM pack_place JOIN mannerly ON place_id = id"
@@ -20,11 +21,15 @@ class Holdings(NamedTuple):
     waiting: int
 
 
-def choose(db: Database, given: str, *, may_lack_packs: bool = False) -> str | None:
+def choose(db: Database, given: str, *, may_lack_packs: bool = False, takes_over: bool = False) -> str | None:
     """From now on bodies belong at this place. If its files have been moved there, returns from where."""
     url = places.url_from_user(db, given)
     place = places.open_place(db, url)
-    token = (marked := place.token()) or _token_for(db, url)
+    if not takes_over:
+        ownership.require(db)
+    if not (marked := place.token()) and place.sizes():
+        raise UsageError(f"{place.url} holds packs but no {places.MARKER}. Copy that file there too.")
+    token = marked or _token_for(db, url)
     known = db.row("SELECT id, url FROM pack_place WHERE token = $1", token)
     if not known:
         raise UsageError(f"{place.url} holds the bodies of another store. Choose an empty folder or prefix.")
@@ -35,11 +40,13 @@ def choose(db: Database, given: str, *, may_lack_packs: bool = False) -> str | N
         place.mark(token)
     with db.transaction(exclusive=True):
         db.run("UPDATE pack_place SET url = $2 WHERE id = $1", place_id, url)
-        db.run("UPDATE mannerly SET place_id = $1, packs_owner = NULL", place_id)
+        db.run("UPDATE mannerly SET place_id = $1", place_id)
+        ownership.claim(db)
         db.run("UPDATE pack SET state = 'stale' WHERE state = 'whole' AND place_id <> $1", place_id)
         entries.enqueue_all(db)
         jobs.announce_change(db)
-    return places.absolute(db, former) if former != url else None
+    was = places.absolute(db, former)
+    return None if os.path.realpath(was) == os.path.realpath(place.url) else was
 
 
 def require_place(db: Database) -> None:
@@ -48,11 +55,11 @@ def require_place(db: Database) -> None:
 
 
 def hand_over(source: Database, target: Database) -> None:
-    """After a copy, in its transactions. Two stores that shared packs would delete each other's."""
+    """After a copy, in its transactions."""
     for place_id, url in source.rows("SELECT id, url FROM pack_place"):
         target.run("UPDATE pack_place SET url = $2 WHERE id = $1", place_id, places.absolute(source, url))
-    target.run("UPDATE mannerly SET packs_owner = NULL")
-    source.run("UPDATE mannerly SET packs_owner = $1 WHERE place_id IS NOT NULL", target.label)
+    ownership.claim(target)
+    ownership.claim(source, target)
 
 
 def holdings(db: Database) -> Holdings:

@@ -10,7 +10,7 @@ from functools import partial
 
 from mannerly.errors import StoreError
 from mannerly.store.database import PATIENCE, Database, Locked
-from mannerly.store.packs import entries, states
+from mannerly.store.packs import entries, ownership, states
 from mannerly.store.packs.entries import Placed
 from mannerly.store.packs.places import Place, open_place
 from mannerly.store.packs.reading import Damaged, read_pack, waiting_for_place
@@ -165,11 +165,7 @@ class Packer:
                 states.note_deleted(self._db, pack)
 
     def _reach(self, pack: Pack) -> Place:
-        if owner := self._db.value("SELECT packs_owner FROM mannerly"):
-            raise StoreError(
-                f"This store was copied to {owner}, which now owns its packs of bodies. Use that store, "
-                "or if it is gone, take them back with: mannerly bodies PLACE"
-            )
+        ownership.require(self._db)
         place = open_place(self._db, pack.url)
         place.require(pack.token)
         return place
