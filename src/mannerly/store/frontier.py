@@ -28,7 +28,7 @@ _OF_NEW_TASK = (
     *("source_id", "key", "lane_id", "url", "role", "state", "reason_code", "reason"),
     *("due_at", "parent_id", "depth", "page", "trail", "spec"),
 )
-_FEW_LINKS = 8
+_FEW_LINKS, _LINKS_AT_ONCE = 8, 2000
 _FACETS_OR_DATE = re.compile(
     r"^[^?]*\?(?:[^&,|%]*[&,|%]){2}|=[12][0-9]{3}|[0-9]{4}[/-][-/0-9]{1,6}(?:\.\w+)?(?:\?|$)"
 )
@@ -60,13 +60,16 @@ def add(unit: UnitOfWork, links: Iterable[Placed], due_at: float = AT_ONCE) -> i
 
 def _unknown(db: Database, links: Iterable[Placed]) -> Iterator[tuple[bytes, Placed]]:
     """The links that may be new, with their keys. For many, a look-up is cheaper than failed inserts."""
-    by_source: defaultdict[int, list[tuple[bytes, Placed]]] = defaultdict(list)
+    by_source: defaultdict[int, list[Placed]] = defaultdict(list)
     for one in links:
-        by_source[one[0]].append((one[3].key, one))
-    for source_id, keyed in by_source.items():
-        sql = "SELECT key FROM task WHERE source_id = $1 AND key = ANY($2::bytea[])"
-        known = set(db.column(sql, source_id, [key for key, _ in keyed])) if len(keyed) > _FEW_LINKS else ()
-        yield from (one for one in keyed if one[0] not in known)
+        by_source[one[0]].append(one)
+    sql = "SELECT key FROM task WHERE source_id = $1 AND key = ANY($2::bytea[])"
+    for source_id, placed in by_source.items():
+        for start in range(0, len(placed), _LINKS_AT_ONCE):
+            batch = placed[start : start + _LINKS_AT_ONCE]
+            keys = [one[3].key for one in batch]
+            known = set(db.column(sql, source_id, keys)) if len(keys) > _FEW_LINKS else ()
+            yield from (one for one in zip(keys, batch, strict=True) if one[0] not in known)
 
 
 def update_context(unit: UnitOfWork, links: Iterable[Placed], *, is_revisit: bool) -> None:
