@@ -59,7 +59,7 @@ def test_a_bad_request_for_a_start_is_a_failure(site, crawl):
     [
         Reply(status=420),
         Reply(status=430),
-        json({"message": "You have exceeded a secondary rate limit."}, status=403),
+        json({"message": "API rate limit exceeded."}, status=403),
         json({"error": {"code": "maxlag"}}, headers={"Retry-After": 0}),
         Reply('<?xml version="1.0"?><api><error code="maxlag"/></api>', headers={"Retry-After": 0}),
     ],

@@ -125,6 +125,7 @@ class TestOnPostgresql:
     ):
         db.run("CREATE ROLE tenant LOGIN PASSWORD 'rent'")
         db.run("CREATE SCHEMA AUTHORIZATION tenant")
+        db.run("ALTER ROLE tenant SET search_path = tenant")
         monkeypatch.setenv("MANNERLY_STORE", db.label.replace("//", "//tenant:rent@"))
         crawl(site.url)
         assert "VACUUM FULL pg_statistic" in take(people)["remains"][1]
