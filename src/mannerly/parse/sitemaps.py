@@ -38,7 +38,7 @@ _TOKEN = re.compile(
 _LINE = re.compile(r"[^\r\n]+")
 _URL_OR_BLANK = re.compile(rb"\s*+(?:https?://\S++\s*+)?")
 _ESCAPE = re.compile(r"<!\[CDATA\[(.*?)\]\]>|&(?:#[0-9]{1,7}|#x[0-9a-fA-F]{1,6}|[A-Za-z]\w*+);", re.DOTALL)
-_ADDRESS = re.compile(r"[^#\s]\S*[./]\S*[^\s.]$|[^#]*https?://|.*Fatal error")
+_ADDRESS = re.compile(r"[^#\s][^\s./]*+[./]\S*[^\s.]$|[^#]*https?://|.*Fatal error")
 _NO_CONTENT = re.compile(r"(?:<\?[^>]*+>|<!--(?:(?!-->).)*+-->|\s++)*+", re.DOTALL)
 
 
