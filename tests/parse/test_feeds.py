@@ -154,3 +154,9 @@ def test_the_terms_of_an_entrys_file_do_not_replace_the_feeds(file, element):
         </entry></feed>"""
     [terms] = terms_of_entries(feed, 1)
     assert (b"of the feed" in terms, b"of the file" in terms) == (True, False)
+
+
+@pytest.mark.parametrize(("level", "count"), [("<rsl:content>", 1), ("<entry><rsl:content>", 100)])
+def test_terms_that_nest_are_kept_once(level, count):
+    feed = f'<feed xmlns:rsl="https://rslstandard.org/rsl">{level * 100}the terms'
+    assert b"".join(terms_of_entries(feed, count)).count(b"the terms") == 1

@@ -46,5 +46,7 @@ def _of_page(entry: "Element") -> list["Element"]:
 def _document(contents: Iterable["Element"]) -> bytes:
     from lxml import etree
 
-    inner = b"".join(etree.tostring(content, with_tail=False) for content in contents)
+    # One that stands inside another would be written again at each level.
+    outermost = (one for one in contents if next(one.iterancestors(_CONTENT), None) is None)
+    inner = b"".join(etree.tostring(one, with_tail=False) for one in outermost)
     return inner and b"<rsl>%b</rsl>" % inner
