@@ -160,3 +160,9 @@ def test_the_terms_of_an_entrys_file_do_not_replace_the_feeds(file, element):
 def test_terms_that_nest_are_kept_once(level, count):
     feed = f'<feed xmlns:rsl="https://rslstandard.org/rsl">{level * 100}the terms'
     assert b"".join(terms_of_entries(feed, count)).count(b"the terms") == 1
+
+
+def test_a_feed_that_the_parser_fails_on_is_a_loss():
+    assert feed("<rss><channel><item><link>/a</item></link></channel></rss>") == Feed(
+        loss="its XML is too broken to read"
+    )

@@ -99,12 +99,15 @@ def _xml_feed(text: str, url: str) -> Feed:
     document = _BARE_AMPERSAND.sub("&amp;", _CDATA_OR_COMMENT.sub(_as_text, text[root.start() :]))
     document = _ID_THAT_IS_NO_URL.sub(r'<\1 isPermaLink="false">', document)
     document = _NAMESPACE.sub(lambda found: f" {''.join(found[0].split())}", document)
-    parsed = feedparser.parse(
-        BytesIO(document.encode()),  # it would fetch a string, and open bytes as a file name
-        response_headers={"content-type": "application/xml; charset=utf-8", "content-location": url},
-        resolve_relative_uris=False,
-        sanitize_html=False,
-    )
+    try:
+        parsed = feedparser.parse(
+            BytesIO(document.encode()),  # it would fetch a string, and open bytes as a file name
+            response_headers={"content-type": "application/xml; charset=utf-8", "content-location": url},
+            resolve_relative_uris=False,
+            sanitize_html=False,
+        )
+    except Exception:  # its lenient parser fails in many ways where tags close in the wrong order
+        return Feed(loss="its XML is too broken to read")
     is_whole = root[0].endswith("/>") or f"</{root[1]}" in document
     links = {link.get("rel"): link.get("href") for link in parsed.feed.get("links", ())}
     return _feed(
