@@ -1,6 +1,6 @@
 """The long chaos run: a fleet on PostgreSQL under seeded faults, judged from the sites' log.
 
-Run `python benchmarks/chaos.py` for the figures in docs/fleet.md. It exits 1 on a violation. It needs
+docs/performance.md has the figures of a shorter run. It exits 1 on a violation. It needs
 PostgreSQL, SeaweedFS, tinyproxy and microsocks, and all of 127.0.0.0/8 on loopback, as Linux has it.
 """
 

@@ -1,6 +1,6 @@
 """`watch` on a changing site, with outages, kills and a redesign.
 
-Run `python benchmarks/soak.py` for the figures in docs/performance.md. It exits 1 if a check fails.
+Run it with `--cycles 300` for the figures in docs/performance.md. It exits 1 if a check fails.
 """
 
 import argparse
