@@ -10,5 +10,6 @@ def tune_process() -> None:
     # Once it has seen a larger block freed, it keeps them: see M_MMAP_THRESHOLD in mallopt(3).
     bytes(8 * 2**20)
     sys.setswitchinterval(0.001)  # the event loop waits this long for a side thread, at every system call
-    gc.set_threshold(250_000)  # a page leaves hardly any cycles, and each look walks all that is in flight
+    # Each search for cycles walks all that is in flight. Pages leave few, but every closed connection does.
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # and there is no use in looking for them on the way out
