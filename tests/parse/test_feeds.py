@@ -5,6 +5,7 @@ import pytest
 from mannerly.parse.entries import Entry
 from mannerly.parse.feed_terms import terms_of_entries
 from mannerly.parse.feeds import Feed, read_feed
+from mannerly.rules.opt_outs import trail_with_terms
 
 BLOG = "https://a.example/blog/"
 NEW_YEAR = 1_704_067_200
@@ -160,6 +161,15 @@ def test_the_terms_of_an_entrys_file_do_not_replace_the_feeds(file, element):
 def test_terms_that_nest_are_kept_once(level, count):
     feed = f'<feed xmlns:rsl="https://rslstandard.org/rsl">{level * 100}the terms'
     assert b"".join(terms_of_entries(feed, count)).count(b"the terms") == 1
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["its own", "entries miscounted"])
+def test_terms_that_are_left_open_do_not_hide_an_entrys(count):
+    feed = """<feed xmlns:rsl="https://rslstandard.org/rsl"><rsl:content url="/"><rsl:license/>
+        <entry><rsl:content url="/a"><rsl:license><rsl:prohibits>ai-train</rsl:prohibits></rsl:license>
+        </rsl:content></entry></feed>"""
+    terms = terms_of_entries(feed, count)[0]
+    assert "train" in trail_with_terms("https://a.example/a", terms).ruled_out.split()
 
 
 def test_a_feed_that_the_parser_fails_on_is_a_loss():

@@ -23,9 +23,21 @@ def terms_of_entries(feed: str, count: int) -> list[bytes]:
         return [b""] * count
     entries = list(root.iter("{*}item", "{*}entry"))
     if len(entries) != count:  # broken markup: nothing tells whose terms are whose, so their `url` decides
-        return [_document(root.iter(_CONTENT))] * count
-    of_feed = _document([*root.iterfind(_CONTENT), *root.iterfind(f"{{*}}channel/{_CONTENT}")])
-    return [_document(_of_page(entry)) or of_feed for entry in entries]
+        return [_document(_detach_contents(root))] * count
+    of_feed = [*root.iterfind(_CONTENT), *root.iterfind(f"{{*}}channel/{_CONTENT}")]
+    of_entries = [_of_page(entry) for entry in entries]
+    _detach_contents(root)
+    shared = _document(of_feed)
+    return [_document(own) or shared for own in of_entries]
+
+
+def _detach_contents(root: "Element") -> list["Element"]:
+    """One that is left open holds those after it, which would be written again at each level."""
+    contents = list(root.iterdescendants(_CONTENT))
+    for content in reversed(contents):
+        if (parent := content.getparent()) is not None:
+            parent.remove(content)
+    return contents
 
 
 def _of_page(entry: "Element") -> list["Element"]:
@@ -46,7 +58,5 @@ def _of_page(entry: "Element") -> list["Element"]:
 def _document(contents: Iterable["Element"]) -> bytes:
     from lxml import etree
 
-    # One that stands inside another would be written again at each level.
-    outermost = (one for one in contents if next(one.iterancestors(_CONTENT), None) is None)
-    inner = b"".join(etree.tostring(one, with_tail=False) for one in outermost)
+    inner = b"".join(etree.tostring(content, with_tail=False) for content in contents)
     return inner and b"<rsl>%b</rsl>" % inner
